@@ -16,8 +16,8 @@ from prefloop.learning.arrays import Floats
 from prefloop.learning.features import Features, build_features
 from prefloop.learning.fit import fit_rewards
 from prefloop.learning.holdout import baselines
-from prefloop.learning.leaderboard import Z_90
 from prefloop.learning.replay import Recording, random_votes, replay
+from prefloop.learning.shares import Z_90
 from prefloop.learning.simulated_crowd import TRUTH_SD, SimulatedCrowd, draw_truth
 from prefloop.learning.terms import joined
 

@@ -5,6 +5,7 @@ import re
 import pytest
 from fastapi.routing import iter_route_contexts
 
+from prefloop.schemas.runs import RunReport
 from prefloop.settings import Settings
 from prefloop.web.app import create_app
 from tests.support.corpus import prompts
@@ -43,6 +44,8 @@ ALLOWED = [
         DELETE ~@/labellers/{labeller_id}, GET ~@/work-sheet, PUT ~@/study, GET ~@/study,
         POST ~@/gold, GET ~@/gold, DELETE ~@/gold/{gold_id}, GET ~@/skips,
         PUT ~@/skips/{skip_id}/decision, POST ~@/rulings,
+        PUT ~@/tasks, GET @/training, GET ~@/runs, PUT ~@/runs/{run_id}, GET ~@/runs/{run_id},
+        PUT ~@/runs/{run_id}/judgements, GET ~@/runs/{run_id}/judgements, DELETE ~@/runs/{run_id},
         GET @/generate, POST ~@/generate, POST ~@/judge, POST ~@/read-comments,
         GET ~/jobs/{job_id}, POST ~/jobs/{job_id}/cancel, POST ~/jobs/{job_id}/retry,
         DELETE ~/tokens/{token_id}""",
@@ -88,7 +91,9 @@ def set_the_scene(service):
     }
     own = {"name": project.slug, "url": f"{service.url}/v1", "models": ["none"]}
     service.admin.post("/endpoints", json=own).raise_for_status()
+    project.report_run("first", RunReport(kind="test"))
     names = {
+        "run_id": "first",
         "name": project.slug,
         "slug": project.slug,
         "name:path": "prefloop.css",

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from prefloop.cli import operating, projects
+from prefloop.cli import lm, operating, projects
 from prefloop.cli.convert import convert
 from prefloop.cli.fit import fit
 from prefloop.cli.generate import endpoints, generate
@@ -41,6 +41,7 @@ for _panel, _commands in {
 }.items():
     for _command in _commands:
         app.command(_command.__name__.rstrip("_"), rich_help_panel=_panel)(_command)
+app.add_typer(lm.app, name="lm", rich_help_panel="Training")
 
 
 def _print_version(wanted: bool) -> None:
@@ -78,8 +79,9 @@ def _explain(error: Exception) -> tuple[str, int]:
     from prefloop.formats.errors import FileError, explain_fields
     from prefloop.learning.errors import FitError
     from prefloop.service.errors import ServiceError
+    from prefloop.training.errors import TrainingError
 
-    if isinstance(error, FileError | OSError):
+    if isinstance(error, FileError | OSError | TrainingError):
         return str(error), BAD_INPUT
     if isinstance(error, FitError):
         return str(error), FAILED

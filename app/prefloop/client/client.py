@@ -85,13 +85,15 @@ class Client:
     def revoke(self, token_id: int) -> None:
         self.transport.call("DELETE", f"/tokens/{token_id}")
 
-    def assignments(self, slug: str) -> Work:
-        """With a labeller's token: the tasks in hand."""
-        return self.transport.one(Work, "POST", f"{self.project(slug).path}/assignments")
+    def assignments(self, slug: str, *, hold: int | None = None) -> Work:
+        """With a labeller's token: the tasks in hand, which are made up to `hold`."""
+        path = f"{self.project(slug).path}/assignments"
+        return self.transport.one(Work, "POST", path, params={"hold": hold})
 
-    def answer(self, assignment_id: str, **answer: Any) -> Work:
+    def answer(self, assignment_id: str, *, hold: int | None = None, **answer: Any) -> Work:
         """With a labeller's token: store an answer such as `choice="a"`, and get the next tasks."""
-        return self.transport.one(Work, "PUT", f"/assignments/{assignment_id}/answer", json=answer)
+        path = f"/assignments/{assignment_id}/answer"
+        return self.transport.one(Work, "PUT", path, params={"hold": hold}, json=answer)
 
 
 def _default_token(settings: Settings, url: str) -> str:

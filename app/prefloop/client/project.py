@@ -28,8 +28,10 @@ from prefloop.schemas.fits import (
 )
 from prefloop.schemas.generation import GenerationReport
 from prefloop.schemas.jobs import ImportReport, Job
+from prefloop.schemas.labelling import MOST_REQUESTED, TaskState, TaskStates
 from prefloop.schemas.projects import Progress, ProjectView, Selection
 from prefloop.schemas.quality import GoldView
+from prefloop.schemas.runs import RunJudgements, RunReport, RunView
 
 Chat = Sequence[Mapping[str, Any]]
 SCORED_AT_ONCE = 500
@@ -94,6 +96,11 @@ class JudgingGiven(TypedDict, total=False):
 class ProjectClient:
     def __init__(self, transport: Transport, slug: str) -> None:
         self.slug, self.path, self._rest = slug, f"/projects/{quote(slug, safe='')}", transport
+
+    @property
+    def url(self) -> str:
+        """Of its service."""
+        return self._rest.url
 
     def settings(self) -> ProjectView:
         return self._rest.one(ProjectView, "GET", self.path)
@@ -214,6 +221,30 @@ class ProjectClient:
     ) -> None:
         ruling = {"prompt_id": prompt_id, "a": a, "b": b, "winner": winner, "criterion": criterion}
         self._rest.call("POST", f"{self.path}/rulings", json=ruling)
+
+    def request_tasks(self, tasks: Sequence[Mapping[str, Any]]) -> Rows[TaskState]:
+        """Queue tasks of `prompt_id`, `responses` and `kind`. Ask again to see how they stand."""
+        states = Rows[TaskState]()
+        for start in range(0, len(tasks), MOST_REQUESTED):
+            asked = {"tasks": tasks[start : start + MOST_REQUESTED]}
+            states += self._rest.one(TaskStates, "PUT", f"{self.path}/tasks", json=asked).items
+        return states
+
+    def runs(self) -> Rows[RunView]:
+        return self._rest.every(RunView, f"{self.path}/runs")
+
+    def report_run(
+        self, run_id: str, report: RunReport, judgements: Iterable[str] | None = None
+    ) -> None:
+        path = f"{self.path}/runs/{quote(run_id, safe='')}"
+        self._rest.call("PUT", path, json=report.model_dump(mode="json", exclude_none=True))
+        if judgements is not None:
+            self._rest.call("PUT", f"{path}/judgements", json={"ids": list(judgements)})
+
+    def run_judgements(self, run_id: str) -> list[str]:
+        """The ids of the judgements that a run has trained on."""
+        path = f"{self.path}/runs/{quote(run_id, safe='')}/judgements"
+        return self._rest.one(RunJudgements, "GET", path).ids
 
     def fit(self, *, plain: bool = False) -> FitView:
         """Fit everything that the project holds now."""

@@ -43,7 +43,7 @@ EXPORTS: dict[ExportFormat, Export] = {
 
 def write(bundles: Iterable[Bundle], options: ExportOptions) -> Iterator[bytes]:
     export = EXPORTS[options.format]
-    wanted = (bundle for bundle in bundles if _in_split(bundle.prompt, options))
+    wanted = (bundle for bundle in bundles if in_split(bundle.prompt, options))
     rows = (row for bundle in wanted for row in export.rows(Examples(bundle, options)))
     if columns := export.csv_columns:
         return csv_lines(columns, (list(map(row.get, columns)) for row in rows))
@@ -57,7 +57,7 @@ def describe(options: ExportOptions) -> tuple[str, str]:
     return ".jsonl", "application/x-ndjson"
 
 
-def _in_split(record: PromptRecord, options: ExportOptions) -> bool:
+def in_split(record: PromptRecord, options: ExportOptions) -> bool:
     """By the prompt's text: it keeps its side as data grows, and so do its copies."""
     if options.split == "all":
         return True

@@ -48,7 +48,7 @@ def _load(model_name: str) -> tuple[Any, Any]:
     try:
         import onnxruntime
         from huggingface_hub import hf_hub_download
-        from tokenizers import Padding, Tokenizer, Truncation
+        from tokenizers import Tokenizer
     except ImportError as error:
         raise EmbeddingError(
             'in a checkout of Prefloop, run: pip install ".[embeddings]"'
@@ -68,5 +68,6 @@ def _load(model_name: str) -> tuple[Any, Any]:
         )
     except Exception as error:  # the three libraries' errors share no narrower base
         raise EmbeddingError(f"cannot load the embedding {model_name!r}: {error}") from error
-    tokenizer.truncation, tokenizer.padding = Truncation(MAX_TOKENS), Padding()
-    return tokenizer.compile(), session
+    tokenizer.enable_truncation(MAX_TOKENS)
+    tokenizer.enable_padding()
+    return tokenizer, session

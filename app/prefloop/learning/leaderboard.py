@@ -15,8 +15,8 @@ from prefloop.learning.fit import Fit
 from prefloop.learning.observations import Observations
 from prefloop.learning.pairs import pairs_in
 from prefloop.learning.posterior import factored
+from prefloop.learning.shares import Z_90
 
-Z_90 = 1.645
 STYLE = ("length", "lines", "list items", "headings and bold")
 CYCLE_LEVEL = 0.05
 RESPONSES_AT_ONCE = 50_000

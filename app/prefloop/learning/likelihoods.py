@@ -52,6 +52,18 @@ def interval(utility: Floats, low: Floats, high: Floats) -> Interval:
     )
 
 
+def vote(gap: Floats, side: Floats, tie_width: float) -> Interval:
+    """Bradley-Terry with ties. `side` is 1 where the first won, -1 where it lost, and else 0."""
+    low = np.select([side > 0, side < 0], [tie_width, -FAR], -tie_width)
+    return interval(gap, low, np.select([side > 0, side < 0], [FAR, -tie_width], tie_width))
+
+
+def tie_width(gap: Floats, side: Floats) -> float:
+    """The threshold under which these votes are likeliest, among 40 from 0.01 to 10."""
+    widths = np.geomspace(0.01, 10, 40)
+    return float(max(widths, key=lambda width: vote(gap, side, width).value.sum()))
+
+
 @dataclass(frozen=True)
 class Order:
     """A ranking's log likelihood and its derivatives in the utilities."""

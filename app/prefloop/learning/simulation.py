@@ -18,9 +18,9 @@ from prefloop.learning.holdout import (
     score_rewards,
     split,
 )
-from prefloop.learning.leaderboard import Z_90
 from prefloop.learning.observations import Comparisons
 from prefloop.learning.replay import Checkpoint, Labellers, Recording, random_votes, replay
+from prefloop.learning.shares import Z_90
 from prefloop.learning.simulated_crowd import SimulatedCrowd, draw_truth
 from prefloop.learning.terms import rows_of
 

@@ -1,6 +1,9 @@
-from typing import Annotated, Generic, TypeVar
+from collections.abc import Collection
+from typing import Annotated, Generic, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
+
+from prefloop.learning.shares import wilson
 
 Item = TypeVar("Item")
 
@@ -38,6 +41,12 @@ class Interval(Reply):
     low: float
     high: float
     count: int
+
+    @classmethod
+    def of_share(cls, outcomes: Collection[float]) -> Self:
+        mean = float(sum(outcomes)) / len(outcomes)
+        low, high = wilson(mean, len(outcomes))
+        return cls(value=mean, low=low, high=high, count=len(outcomes))
 
 
 def so_many(count: int, noun: str) -> str:

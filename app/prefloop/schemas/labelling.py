@@ -2,10 +2,13 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from prefloop.feedback.kind import Name
 from prefloop.formats.records import Message
 from prefloop.schemas.common import Reply, Request
 
 Reason = Literal["finished", "budget", "quota", "paused", "unqualified", "closed"]
+
+MOST_REQUESTED = 5000
 
 
 class Candidate(Reply):
@@ -34,3 +37,22 @@ class Work(Reply):
 class Skip(Request):
     reason: str = Field("", max_length=2000)
     flag: bool = Field(False, description="Tell the researcher that the task is broken.")
+
+
+class TaskRequest(Request):
+    prompt_id: Name
+    responses: list[Name] = Field([], max_length=8)
+    kind: Name = "comparison"
+
+
+class TaskRequests(Request):
+    tasks: list[TaskRequest] = Field(max_length=MOST_REQUESTED)
+
+
+class TaskState(Reply):
+    answers: int
+    pending: bool = Field(description="Whether it is queued, or in somebody's hands.")
+
+
+class TaskStates(Reply):
+    items: list[TaskState] = Field(description="In the order of the request.")

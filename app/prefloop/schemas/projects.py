@@ -8,8 +8,9 @@ from prefloop.feedback.kind import Name
 from prefloop.feedback.registry import AnyQuestion
 from prefloop.schemas.common import Count, Reply, Request
 
-Selection = Literal["ranking", "best", "leaderboard", "random", "all"]
-Slug = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=64)]
+Selection = Literal["ranking", "best", "leaderboard", "random", "all", "requested"]
+SLUG = r"^[A-Za-z0-9][A-Za-z0-9_.-]*$"
+Slug = Annotated[str, Field(pattern=SLUG, max_length=64)]
 Beta = Annotated[float, Field(ge=1e-9, le=1e9)]
 
 

@@ -8,6 +8,7 @@ from prefloop.service.jobs import tables as jobs
 from prefloop.service.labelling import tables as labelling
 from prefloop.service.ops import tables as ops
 from prefloop.service.projects import tables as projects
+from prefloop.service.runs import tables as runs
 from prefloop.service.store import blobs
 from prefloop.service.store.columns import metadata
 
@@ -22,4 +23,5 @@ __all__ = [
     "metadata",
     "ops",
     "projects",
+    "runs",
 ]

@@ -24,11 +24,12 @@ from prefloop.web.api import (
     labelling,
     ops,
     projects,
+    runs,
 )
 from prefloop.web.context import Site
 from prefloop.web.guard import API
 from prefloop.web.middleware import Recording
-from prefloop.web.pages import admin, entry, label, project, reference, results
+from prefloop.web.pages import admin, entry, label, project, reference, results, training
 from prefloop.web.pages import generation as generation_pages
 from prefloop.web.problems import handle_errors
 from prefloop.web.throttle import Throttle
@@ -43,6 +44,7 @@ ROUTERS = (
     corpus.router,
     fits.router,
     crowd.router,
+    runs.router,
     jobs.router,
     generation.staff,
     generation.admins,
@@ -55,6 +57,7 @@ ROUTERS = (
     entry.router,
     project.router,
     results.router,
+    training.router,
     admin.router,
     generation_pages.staff,
     generation_pages.admins,

@@ -9,8 +9,9 @@ from prefloop.learning.likelihoods import moderation
 from prefloop.learning.observations import Outcome
 from prefloop.learning.posterior import gap_variance
 from prefloop.learning.terms import rows_of, votes_in
+from prefloop.schemas.common import Interval
 from prefloop.schemas.fits import AccuracyPoint, Learning
-from prefloop.service.fits.accuracy import calibration, hits, share
+from prefloop.service.fits.accuracy import calibration, hits
 from prefloop.service.fits.of_files import FileFit
 from prefloop.web.plots import learning as plots
 from prefloop.web.plots.rewards import prompt_plots
@@ -55,5 +56,5 @@ def _held_out(result: FileFit) -> Learning | None:
         gap = model.reward[kept.a] - model.reward[kept.b]
         gap *= moderation(gap_variance(result.features, model.leading, kept.a, kept.b))
         chance = expit(np.where(kept.outcome == Outcome.A, gap, -gap))
-        curve.append(AccuracyPoint(answers=count, **dict(share(hits(chance)))))
+        curve.append(AccuracyPoint(answers=count, **dict(Interval.of_share(hits(chance)))))
     return Learning(accuracy=None, forecast=None, curve=curve, calibration=calibration(chance))

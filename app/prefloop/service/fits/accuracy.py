@@ -4,7 +4,6 @@ import numpy as np
 import sqlalchemy as sa
 
 from prefloop.learning.arrays import Floats
-from prefloop.learning.leaderboard import Z_90
 from prefloop.schemas.common import Interval
 from prefloop.schemas.fits import AccuracyPoint, CalibrationBin, Learning
 from prefloop.service.corpus.tables import uncounted_labellers
@@ -40,10 +39,12 @@ def learning(database: Database, project: Project) -> Learning:
     stretches = np.array_split(np.arange(len(blind)), np.clip(len(blind) // 20, 1, 20))
     fit = latest_fit(database, project.id)
     return Learning(
-        accuracy=share(right[-RECENT:]) if len(right) else None,
+        accuracy=Interval.of_share(right[-RECENT:]) if len(right) else None,
         forecast=fit.forecast if fit else None,
         curve=[
-            AccuracyPoint(answers=earlier + int(blind[at[-1]]) + 1, **dict(share(right[at])))
+            AccuracyPoint(
+                answers=earlier + int(blind[at[-1]]) + 1, **dict(Interval.of_share(right[at]))
+            )
             for at in stretches
             if len(at)
         ],
@@ -58,19 +59,10 @@ def calibration(winner_chance: Floats) -> list[CalibrationBin]:
     return [
         CalibrationBin(
             predicted=confidence[tenth == at].mean(),
-            **dict(share(hits(winner_chance[tenth == at]))),
+            **dict(Interval.of_share(hits(winner_chance[tenth == at]))),
         )
         for at in np.unique(tenth)
     ]
-
-
-def share(outcomes: Floats) -> Interval:
-    """The mean of outcomes between 0 and 1, with Wilson's interval."""
-    count, mean = len(outcomes), float(outcomes.mean())
-    prior = Z_90**2 / count
-    centre = (mean + prior / 2) / (1 + prior)
-    half = np.sqrt(prior * mean * (1 - mean) + prior**2 / 4) / (1 + prior)
-    return Interval(value=mean, low=centre - half, high=centre + half, count=count)
 
 
 def hits(winner_chance: Floats) -> Floats:

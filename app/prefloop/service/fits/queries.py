@@ -3,7 +3,7 @@
 import numpy as np
 import sqlalchemy as sa
 
-from prefloop.learning.leaderboard import Z_90
+from prefloop.learning.shares import Z_90
 from prefloop.schemas.common import Page
 from prefloop.schemas.fits import Estimate, FitView, Method, PolicyItem, PolicyView, Reward
 from prefloop.service.corpus.arrays import positions

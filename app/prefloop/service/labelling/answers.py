@@ -15,7 +15,7 @@ from prefloop.service.corpus.rows import verdict_row
 from prefloop.service.corpus.tables import judgements, responses
 from prefloop.service.errors import ConflictError, InvalidError, NotFoundError
 from prefloop.service.labelling.queue import give_back_seats, take_seats
-from prefloop.service.labelling.tables import GOLD, assignments, is_open, tasks
+from prefloop.service.labelling.tables import GOLD, REQUESTED, assignments, is_open, tasks
 from prefloop.service.labelling.turn import Turn
 from prefloop.service.store.columns import Row, split_ids
 from prefloop.service.store.database import upsert
@@ -105,7 +105,9 @@ def store_skip(turn: Turn, assignment: Row, skip: Skip) -> None:
         turn.answered -= 1
         _retract(turn, assignment)
     if assignment.state in ("open", "answered"):
-        give_back_seats(turn.connection, [assignment.task_key])
+        # A trainer waits for the task that it requested, and there may be nobody else to take it.
+        if assignment.rule != REQUESTED:
+            give_back_seats(turn.connection, [assignment.task_key])
         turn.round.handed -= 1
         turn.round.plan_wanted = True
     _update(

@@ -14,6 +14,7 @@ from prefloop.service.corpus.tables import judgements
 from prefloop.service.labelling.queue import end_leases
 from prefloop.service.labelling.tables import (
     GOLD,
+    REQUESTED,
     RESERVED,
     assignments,
     is_open,
@@ -139,7 +140,7 @@ def _fill_hand(turn: Turn, held: list[str], size: int) -> Hand | None:
             turn.round.flush()  # or they could be given the same task again
         offer = _next_offer(turn)
         if offer is None:
-            turn.round.plan_wanted |= not nothing_left
+            turn.round.plan_wanted |= not nothing_left and settings.selection != REQUESTED
             break
         held.append(_lease(turn, *offer))
 

@@ -14,8 +14,15 @@ from prefloop.service.fits.models import Model, latest_model
 from prefloop.service.jobs.running import Attempt
 from prefloop.service.labelling.chooser import Chooser
 from prefloop.service.labelling.history import History
-from prefloop.service.labelling.queue import refill_queue
-from prefloop.service.labelling.tables import ACTIVE_SECONDS, assignments, is_open, is_queued, tasks
+from prefloop.service.labelling.queue import FIRST, refill_queue
+from prefloop.service.labelling.tables import (
+    ACTIVE_SECONDS,
+    REQUESTED,
+    assignments,
+    is_open,
+    is_queued,
+    tasks,
+)
 from prefloop.service.projects.project import (
     Project,
     load_project,
@@ -31,7 +38,6 @@ SECONDS_AHEAD = 10
 MOST_AT_ONCE = 1000
 """Tasks that one plan adds. A deeper queue grows by several, so that nobody waits for it all."""
 RETRY_SECONDS = 10
-FIRST = -(2**31)
 TOP_UPS = 16
 """Labellers for whom one plan looks further, because they have seen most of the queue."""
 
@@ -109,6 +115,9 @@ def _plan(connection: sa.Connection, project: Project, model: Model) -> Plan:
     informed = model.row.revision >= project.row.urgent_revision
     # Nor is a project finished that has yet to get its responses.
     informed &= bool(model.row.responses or project.row.handed)
+    # Nor one whose trainer may ask for more.
+    plans_itself = project.settings.selection != REQUESTED
+    informed &= plans_itself
     exhausted = set(active) if informed else set()
     plan = Plan(_depth(project, len(active)), mark, complete=informed, exhausted=exhausted)
 
@@ -116,12 +125,12 @@ def _plan(connection: sa.Connection, project: Project, model: Model) -> Plan:
     underway = {
         row.key: dict(row._mapping)
         for which in (is_queued(project.id), tasks.c.key.in_(leased))
-        for row in connection.execute(sa.select(tasks).where(which))
+        for row in connection.execute(sa.select(tasks).where(which, tasks.c.rule != REQUESTED))
     }
     # A queue that only runs low is extended. One that a new fit or setting outdates is replaced.
     in_queue = {key for key, row in underway.items() if row["taken"] < row["wanted"]}
     kept = set() if project.row.plan_wanted else in_queue
-    for question in project.settings.questions:
+    for question in project.settings.questions if plans_itself else ():
         if question.until is None or project.row.handed < question.until:
             chooser = Chooser(
                 History(connection, project.id, question, model.numbering), project, model

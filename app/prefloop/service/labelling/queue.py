@@ -5,18 +5,21 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from prefloop.service.labelling.tables import GOLD, assignments, is_open, tasks
+from prefloop.service.labelling.tables import GOLD, REQUESTED, assignments, is_open, tasks
 from prefloop.service.projects.tables import projects
 from prefloop.service.store.bulk import insert_many
 from prefloop.service.store.columns import Row
 from prefloop.service.store.database import batched, upsert
+
+FIRST = -(2**31)
+"""The highest priority."""
 
 _KEY = tasks.c.key == sa.bindparam("task")
 _TAKE = tasks.update().where(_KEY).values(taken=tasks.c.taken + 1)
 _GIVE_BACK = tasks.update().where(_KEY, tasks.c.taken > 0).values(taken=tasks.c.taken - 1)
 _REPLANNED = f"""ON CONFLICT (key) DO UPDATE SET rule = excluded.rule, priority = excluded.priority,
     wanted = excluded.wanted, expected = excluded.expected
-    WHERE tasks.rule != '{GOLD}' AND NOT tasks.withdrawn"""
+    WHERE tasks.rule NOT IN ('{GOLD}', '{REQUESTED}') AND NOT tasks.withdrawn"""
 
 
 def take_seats(connection: sa.Connection, keys: Collection[str]) -> None:
@@ -54,7 +57,7 @@ def refill_queue(
     connection: sa.Connection, planned: Sequence[dict[str, Any]], stale: Collection[str]
 ) -> None:
     """Queue the planned tasks, and drop the stale ones unless they have been taken meanwhile."""
-    ordinary = (tasks.c.rule != GOLD) & ~tasks.c.withdrawn
+    ordinary = tasks.c.rule.not_in((GOLD, REQUESTED)) & ~tasks.c.withdrawn
     for keys in batched(stale):
         connection.execute(
             tasks.delete().where(tasks.c.key.in_(keys), tasks.c.taken == 0, ordinary)

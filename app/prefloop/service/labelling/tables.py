@@ -13,6 +13,7 @@ from prefloop.service.store.columns import (
 
 QUEUED = "taken < wanted"
 GOLD = "gold"
+REQUESTED = "requested"
 RULING = "ruling"
 ACTIVE_SECONDS = 300
 
@@ -24,7 +25,7 @@ tasks = sa.Table(
     required("kind", sa.Text),
     required("prompt_id", Id),
     required("responses", sa.Text),
-    required("rule", sa.Text),  # the selection that chose it, or gold
+    required("rule", sa.Text),  # the selection that chose it, requested or gold
     required("priority", sa.Integer, 0),
     # Answers plus open leases, and how many of those there should be.
     required("taken", sa.Integer, 0),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from prefloop.learning.leaderboard import Z_90
+from prefloop.learning.shares import Z_90
 from prefloop.service.fits.prompt import PromptResults
 from prefloop.web.plots.drawing import (
     BLUE,

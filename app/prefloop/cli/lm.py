@@ -1,0 +1,341 @@
+"""Commands that tune language models."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from pydantic_core import to_json
+
+import prefloop
+from prefloop.cli import embedded
+from prefloop.cli import file_options as files
+from prefloop.cli import training_options as shared
+from prefloop.cli.terminal import Json
+from prefloop.cli.training_options import Out, Project, Seed
+from prefloop.formats.options import ReadOptions
+from prefloop.lm.settings import (
+    DPO_BETA,
+    NEW_TOKENS,
+    Epochs,
+    Evaluation,
+    LoopSettings,
+    Method,
+    PairChoice,
+    PpoSettings,
+    Tuning,
+)
+from prefloop.training.errors import TrainingError
+
+if TYPE_CHECKING:
+    from prefloop.client.project import ProjectClient
+    from prefloop.lm.source import Source
+    from prefloop.training.runs import Run
+
+app = typer.Typer(help="Tune a language model on people's judgements.", no_args_is_help=True)
+
+
+def _above_zero(value: float | None) -> float | None:
+    if value is not None and not 0 < value < 1e9:
+        raise typer.BadParameter("it must be above 0")
+    return value
+
+
+def _positive(text: str) -> typer.models.OptionInfo:
+    return typer.Option(callback=_above_zero, help=text)  # type: ignore[no-any-return]
+
+
+Data = Annotated[
+    list[str],
+    typer.Argument(metavar="PROJECT | FILE...", help="A project, or files of any format."),
+]
+Model = Annotated[str, typer.Option(help="A causal model's Hugging Face name, or its folder.")]
+Rank = Annotated[int, typer.Option(min=1, max=1024, help="Of the LoRA adapter.")]
+BatchSize = Annotated[int, typer.Option(min=1, help="For each process. Less needs less memory.")]
+MaxLength = Annotated[int, typer.Option(min=8, help="Tokens of a prompt and its response.")]
+LearningRate = Annotated[float | None, _positive("Else it follows from the model's width.")]
+NewTokens = Annotated[int, typer.Option(min=1, help="The length of a response.")]
+Passes = Annotated[float, _positive("Passes over the data.")]
+TestShare = Annotated[float, typer.Option(min=0, max=1, help="Of prompts, to hold out.")]
+Beta = Annotated[float | None, _positive("A fixed KL penalty.")]
+TargetKl = Annotated[float, _positive("Nats per response. Without --beta, training steers to it.")]
+OracleName = Annotated[
+    str | None,
+    typer.Option(metavar="MODULE:FUNCTION", help="score(prompt, response), a simulated labeller."),
+]
+
+
+@app.command()
+def loop(
+    prompts: Annotated[Path, typer.Argument(help="A file of prompts. It needs no responses.")],
+    model: Model,
+    method: Annotated[Method, typer.Option()],
+    labels: Annotated[int, typer.Option(min=1, help="Answers in all. Raise it to go on.")],
+    out: Out,
+    oracle: OracleName = None,
+    max_new_tokens: NewTokens = NEW_TOKENS,
+    project: Project = None,
+    pairs: Annotated[PairChoice, typer.Option(help="random is a baseline.")] = "chosen",
+    beta: Beta = None,
+    target_kl: TargetKl = PpoSettings.target_kl,
+    seed: Seed = 0,
+    rank: Rank = Tuning.rank,
+    batch_size: BatchSize = Tuning.batch_size,
+    max_length: MaxLength = Tuning.max_length,
+    learning_rate: LearningRate = None,
+    as_json: Json = False,
+) -> None:
+    """Rounds of sampling, informative pairs, labels and training."""
+    shared.require_extra("lm")
+    score = shared.import_function(oracle, "--oracle") if oracle else None
+    tuning = Tuning(model, seed, rank, batch_size, max_length, learning_rate)
+    settings = LoopSettings(method, labels, max_new_tokens, pairs, beta, target_kl)
+    with _labelling([prompts], project, out, people=not score, quiet=as_json) as source:
+        from prefloop.lm.loop import loop
+
+        _report(loop(source, tuning, settings, score, out), out / "policy", as_json)
+
+
+@app.command()
+def sft(
+    data: Data,
+    model: Model,
+    out: Out,
+    preferred: Annotated[
+        bool, typer.Option("--preferred", help="Also imitate the best-liked responses.")
+    ] = False,
+    epochs: Passes = 3,
+    test_share: TestShare = Epochs.test_share,
+    seed: Seed = 0,
+    rank: Rank = Tuning.rank,
+    batch_size: BatchSize = Tuning.batch_size,
+    max_length: MaxLength = Tuning.max_length,
+    learning_rate: LearningRate = None,
+    as_json: Json = False,
+) -> None:
+    """Supervised tuning on demonstrations and corrections."""
+    with _reading(data) as source:
+        from prefloop.lm import steps
+
+        tuning = Tuning(model, seed, rank, batch_size, max_length, learning_rate)
+        run = steps.sft(source, tuning, Epochs(epochs, test_share), out, preferred=preferred)
+        _report(run, out / "policy", as_json)
+
+
+@app.command()
+def sample(
+    data: Data,
+    model: Model,
+    n: Annotated[int, typer.Option("-n", min=1, max=2000, help="Responses to each prompt.")] = 4,
+    source_name: Annotated[
+        str | None, typer.Option("--source", help="Else the model's name, or its run's.")
+    ] = None,
+    max_new_tokens: NewTokens = NEW_TOKENS,
+    temperature: Annotated[float, _positive("Higher is more varied.")] = 1,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", dir_okay=False, help="For files; else stdout.")
+    ] = None,
+    seed: Seed = 0,
+    batch_size: BatchSize = Tuning.batch_size,
+    max_length: MaxLength = Tuning.max_length,
+) -> None:
+    """Add a model's responses to a project, or write them as native lines."""
+    files.keep_inputs(out, map(Path, data))
+    with _reading(data) as source:
+        from prefloop.lm import responses
+        from prefloop.lm.asking import upload
+
+        tuning = Tuning(model, seed, batch_size=batch_size, max_length=max_length)
+        name = source_name or responses.source_name(model)
+        batches = responses.sampled_lines(
+            source.bundles(), tuning, name, n, max_new_tokens, temperature, _say
+        )
+        if _is_first() and (out or not source.project):
+            files.write_output((to_json(one) + b"\n" for lines in batches for one in lines), out)
+        for lines in batches:
+            if source.project:
+                upload(source.project, lines)
+
+
+@app.command()
+def reward(
+    data: Data,
+    model: Model,
+    out: Out,
+    score: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Give every response its score, so named.")
+    ] = None,
+    epochs: Annotated[
+        float,
+        typer.Option(min=0, max=1000, help="Passes that tune the body. 0 fits the head only."),
+    ] = 1,
+    criterion: files.Criterion = "",
+    test_share: TestShare = Epochs.test_share,
+    seed: Seed = 0,
+    rank: Rank = Tuning.rank,
+    batch_size: BatchSize = Tuning.batch_size,
+    max_length: MaxLength = Tuning.max_length,
+    learning_rate: LearningRate = None,
+    as_json: Json = False,
+) -> None:
+    """Train a reward model on the pairs, and test it on held-out prompts."""
+    with _reading(data) as source:
+        from prefloop.lm import responses, steps
+        from prefloop.lm.asking import upload
+
+        tuning = Tuning(model, seed, rank, batch_size, max_length, learning_rate)
+        run = steps.reward(source, tuning, Epochs(epochs, test_share), out, criterion)
+        if score:
+            lines = responses.scored_lines(source.bundles(), out / "reward", tuning, score)
+            if source.project:
+                upload(source.project, lines)
+            elif _is_first():
+                files.write_output((to_json(one) + b"\n" for one in lines), out / "scores.jsonl")
+        _report(run, out / "reward", as_json)
+
+
+@app.command()
+def ppo(
+    data: Data,
+    model: Model,
+    reward: Annotated[Path, typer.Option(help="The folder OUT/reward of `prefloop lm reward`.")],
+    out: Out,
+    episodes: Annotated[int, typer.Option(min=1, help="Responses to sample in all.")] = 2048,
+    max_new_tokens: NewTokens = NEW_TOKENS,
+    beta: Beta = None,
+    target_kl: TargetKl = PpoSettings.target_kl,
+    rollouts: Annotated[int, typer.Option(min=2, help="Between updates.")] = PpoSettings.rollouts,
+    epochs: Annotated[int, typer.Option(min=1, help="Over each rollout.")] = PpoSettings.epochs,
+    test_share: TestShare = Epochs.test_share,
+    seed: Seed = 0,
+    rank: Rank = Tuning.rank,
+    batch_size: BatchSize = Tuning.batch_size,
+    max_length: MaxLength = Tuning.max_length,
+    learning_rate: LearningRate = None,
+    as_json: Json = False,
+) -> None:
+    """Maximise a reward model's score, less a penalty on leaving the starting model."""
+    with _reading(data) as source:
+        from prefloop.lm import steps
+
+        tuning = Tuning(model, seed, rank, batch_size, max_length, learning_rate)
+        settings = PpoSettings(max_new_tokens, beta, target_kl, rollouts, epochs)
+        run = steps.ppo(source, tuning, settings, out, reward, episodes, test_share)
+        _report(run, out / "policy", as_json)
+
+
+@app.command()
+def dpo(
+    data: Data,
+    model: Model,
+    out: Out,
+    beta: Annotated[float, _positive("The KL penalty.")] = DPO_BETA,
+    epochs: Passes = 2,
+    criterion: files.Criterion = "",
+    test_share: TestShare = Epochs.test_share,
+    seed: Seed = 0,
+    rank: Rank = Tuning.rank,
+    batch_size: BatchSize = Tuning.batch_size,
+    max_length: MaxLength = Tuning.max_length,
+    learning_rate: LearningRate = None,
+    as_json: Json = False,
+) -> None:
+    """Train on the pairs directly."""
+    with _reading(data) as source:
+        from prefloop.lm import steps
+
+        tuning = Tuning(model, seed, rank, batch_size, max_length, learning_rate)
+        run = steps.dpo(source, tuning, Epochs(epochs, test_share), out, beta, criterion)
+        _report(run, out / "policy", as_json)
+
+
+@app.command()
+def evaluate(
+    data: Data,
+    model: Model,
+    reference: Annotated[str, typer.Option(help="The model to beat.")],
+    out: Out,
+    pairs: Annotated[int, typer.Option(min=1, max=100_000)] = Evaluation.pairs,
+    reward: Annotated[
+        str | None, typer.Option(help="A reward model, to set beside people.")
+    ] = None,
+    oracle: OracleName = None,
+    project: Project = None,
+    max_new_tokens: NewTokens = NEW_TOKENS,
+    seed: Seed = 0,
+    batch_size: BatchSize = Tuning.batch_size,
+    max_length: MaxLength = Tuning.max_length,
+    as_json: Json = False,
+) -> None:
+    """Have the labellers judge blind pairs against the reference, on unseen prompts."""
+    shared.require_extra("lm")
+    score = shared.import_function(oracle, "--oracle") if oracle else None
+    slug, paths = _project_or_files(data)
+    tuning = Tuning(model, seed, batch_size=batch_size, max_length=max_length)
+    settings = Evaluation(reference, pairs, max_new_tokens, reward)
+    with _labelling(paths, slug or project, out, people=not score, quiet=as_json) as source:
+        from prefloop.lm.evaluate import evaluate
+
+        _report(evaluate(source, tuning, settings, score, out), None, as_json)
+
+
+def _project_or_files(data: list[str]) -> tuple[str | None, list[Path]]:
+    path = Path(data[0])
+    is_slug = len(data) == 1 and not path.is_file() and path.name == data[0]
+    is_slug &= path.suffix.lower() not in (".jsonl", ".json", ".csv", ".gz", ".parquet", ".xlsx")
+    return (data[0], []) if is_slug else (None, list(map(Path, data)))
+
+
+@contextmanager
+def _reading(data: list[str]) -> Iterator["Source"]:
+    shared.require_extra("lm")
+    slug, paths = _project_or_files(data)
+    if not (slug and _is_first()):
+        yield _source(None, paths)
+        return
+    with prefloop.Client() as client:
+        client.project(slug).settings()
+        yield _source(client.project(slug), [])
+
+
+@contextmanager
+def _labelling(
+    paths: list[Path], slug: str | None, out: Path, *, people: bool, quiet: bool
+) -> Iterator["Source"]:
+    if not _is_first():
+        yield _source(None, paths)
+        return
+    from prefloop.formats.collection import collect
+
+    if paths and not collect(paths, ReadOptions(), None).prompts:
+        raise TrainingError(f"{paths[0]} has no prompts")
+    own = not (slug or embedded.is_configured())
+    with embedded.service_for(out, embedded=own) as client:
+        project = client.project(slug or embedded.slug_for(out))
+        if paths:
+            embedded.open_project(client, project.slug, {"selection": "requested"})
+        embedded.print_links(client, project, embedded=own, people=people, err=quiet)
+        yield _source(project, paths)
+
+
+def _source(project: "ProjectClient | None", paths: list[Path]) -> "Source":
+    from prefloop.lm.source import Source
+
+    return Source(project, paths)
+
+
+def _is_first() -> bool:
+    """Of the processes that Accelerate has started."""
+    return os.environ.get("RANK", "0") == "0"
+
+
+def _say(line: str) -> None:
+    if _is_first():
+        typer.echo(line, err=True)
+
+
+def _report(run: "Run", written: Path | None, as_json: bool) -> None:
+    if _is_first():
+        shared.print_outcome(run, written, as_json)

@@ -1,0 +1,54 @@
+"""What the commands that train share."""
+
+import importlib
+import sys
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from prefloop.cli.terminal import print_json
+from prefloop.training.errors import TrainingError
+
+if TYPE_CHECKING:
+    from prefloop.training.runs import Run
+
+NEEDS = {"lm": ("trl", "peft", "torch"), "agents": ("stable_baselines3", "gymnasium", "av")}
+
+Out = Annotated[
+    Path,
+    typer.Option("--out", "-o", file_okay=False, help="The run's folder. A stopped run resumes."),
+]
+Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1)]
+Project = Annotated[
+    str | None, typer.Option(help="Label in this project of PREFLOOP_URL. Else in a new one.")
+]
+
+
+def require_extra(extra: str) -> None:
+    if not all(map(find_spec, NEEDS[extra])):
+        raise TrainingError(f'in a checkout of Prefloop, run: pip install ".[{extra}]"')
+
+
+def import_function(named: str, option: str) -> Callable[..., Any]:
+    """`module:function`, from the current folder too."""
+    module, colon, name = named.rpartition(":")
+    if not (module and colon):
+        raise TrainingError(f"write {option} module:function, not {named!r}")
+    sys.path.append(str(Path.cwd()))
+    try:
+        function = getattr(importlib.import_module(module.removesuffix(".py")), name)
+    except (ImportError, AttributeError) as error:
+        raise TrainingError(f"{option} {named}: {error}") from None
+    if not callable(function):
+        raise TrainingError(f"{option} {named} is no function")
+    return function  # type: ignore[no-any-return]
+
+
+def print_outcome(run: "Run", written: Path | None, as_json: bool) -> None:
+    if as_json:
+        print_json({"id": run.record.id, "warnings": run.report.warnings} | run.record.result)
+    else:
+        typer.echo(run.report.message + (f" Wrote {written}." if written else ""))

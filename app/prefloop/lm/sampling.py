@@ -1,0 +1,80 @@
+"""Drawing responses from a policy, from its whole distribution."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from transformers import LogitsProcessor, LogitsProcessorList
+
+from prefloop.formats.records import PromptRecord
+from prefloop.lm.policy import Policy
+from prefloop.lm.processes import spread, state
+from prefloop.lm.tokens import Batch, Reply, Tokens, by_length
+
+ROOMIER = 4
+"""Sampling keeps one token's logits for each row, so its batches can be this much larger."""
+
+
+class Sample(NamedTuple):
+    tokens: Tokens
+    log_probs: list[float]  # of each token, at temperature 1
+
+
+class _Draw(LogitsProcessor):
+    """Draws by the cumulative distribution, which on a CPU is 40 times as fast as `multinomial`."""
+
+    def __init__(self, temperature: float) -> None:
+        self.temperature = temperature
+        self.log_probs: list[Tensor] = []
+
+    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:  # type: ignore[override]
+        log_chances = scores.log_softmax(1)
+        below = (log_chances / self.temperature).softmax(1).cumsum(1)
+        share = 1 - torch.rand((len(scores), 1), device=scores.device)
+        drawn = torch.searchsorted(below, share * below[:, -1:])
+        self.log_probs.append(log_chances.gather(1, drawn))
+        return scores.zero_().scatter_(1, drawn, 1)
+
+
+def sample(
+    policy: Policy, prompts: Sequence[list[int]], new_tokens: int, temperature: float = 1
+) -> list[Sample]:
+    """One response to each prompt, in this process. It includes its end token, if it got one."""
+    rows, stops = [Tokens(prompt, []) for prompt in prompts], policy.codec.stops
+    samples: dict[int, Sample] = {}
+    for chosen in by_length(rows, ROOMIER * policy.batch_tokens, extra=new_tokens):
+        batch, draw = Batch.of([rows[at] for at in chosen], state().device), _Draw(temperature)
+        written = policy.model.generate(
+            input_ids=batch.ids,
+            attention_mask=batch.attended,
+            max_new_tokens=new_tokens,
+            logits_processor=LogitsProcessorList([draw]),
+            eos_token_id=stops,
+            pad_token_id=stops[0],
+            # A model's own decoding settings would make it another policy.
+            do_sample=False,
+            num_beams=1,
+            repetition_penalty=1.0,
+            no_repeat_ngram_size=0,
+        )
+        responses = written[:, batch.ids.shape[1] :].tolist()
+        for at, response, chances in zip(
+            chosen, responses, torch.cat(draw.log_probs, 1).tolist(), strict=True
+        ):
+            length = next((n for n, one in enumerate(response, 1) if one in stops), len(response))
+            samples[at] = Sample(Tokens(prompts[at], response[:length]), chances[:length])
+    return [samples[at] for at in range(len(prompts))]
+
+
+def replies(
+    policy: Policy, prompts: Sequence[PromptRecord], new_tokens: int, temperature: float = 1
+) -> list[Reply]:
+    """One to each prompt, with the work shared among the processes."""
+
+    def write(part: Sequence[PromptRecord]) -> list[Reply]:
+        openings = [policy.codec.opening(one.prompt, new_tokens) for one in part]
+        written = zip(part, sample(policy, openings, new_tokens, temperature), strict=True)
+        return [policy.codec.decode(one.prompt, drawn.tokens.response) for one, drawn in written]
+
+    return spread(prompts, write)

@@ -1,0 +1,1 @@
+"""Training runs, which happen elsewhere and report here."""

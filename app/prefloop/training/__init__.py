@@ -1,0 +1,1 @@
+"""What the trainers of language models and of agents share."""
