@@ -10,7 +10,7 @@ demo: .venv/base
 	$(BIN)/prefloop demo
 
 test: .venv/dev system model
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal -rs $(ARGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal -rs $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

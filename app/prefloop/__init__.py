@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from prefloop.client.client import Client
     from prefloop.client.transport import PrefloopError
+    from prefloop.formats.media import media_url
     from prefloop.learning.bradley_terry import bradley_terry
     from prefloop.service.fits.of_files import fit
 
-__all__ = ["Client", "PrefloopError", "bradley_terry", "fit"]
+__all__ = ["Client", "PrefloopError", "bradley_terry", "fit", "media_url"]
 
 # Loaded on first use, so that the command line starts without NumPy.
 _HOMES = {
@@ -17,6 +18,7 @@ _HOMES = {
     "PrefloopError": "client.transport",
     "bradley_terry": "learning.bradley_terry",
     "fit": "service.fits.of_files",
+    "media_url": "formats.media",
 }
 
 

@@ -5,6 +5,7 @@ python -m bench.lm.win_rates FOLDER dpo:cheerful ppo:together dpo:together:rando
 A run is METHOD:TASTE[:PAIRS][@LABELS]. With several LABELS, the one run goes on to each in turn.
 """
 
+import os
 import subprocess
 import sys
 import time
@@ -20,20 +21,21 @@ from bench.lm.openings import write_prompts
 def measure(folder, named):
     name, _, stages = named.partition("@")
     method, taste, pairs = [*name.split(":"), "chosen"][:3]
-    out, seconds = folder / name.replace(":", "-"), 0.0
+    out, seconds, busy = folder / name.replace(":", "-"), 0.0, 0.0
     for labels in (stages or "600").split(","):
         command = f"""lm loop {write_prompts(folder / "prompts.jsonl")} --model {judging.START}
             --method {method} --oracle bench.lm.tastes:{taste} --labels {labels} --pairs {pairs}
             --max-new-tokens {judging.TOKENS} --out {out}"""
-        started = time.monotonic()
+        started, before = time.monotonic(), sum(os.times()[2:4])
         subprocess.run([sys.executable, "-m", "prefloop", *command.split()], check=True, stdout=2)
         seconds += time.monotonic() - started
+        busy += sum(os.times()[2:4]) - before
         responses = judging.samples(out / "policy")
         wins, error = judging.win_rate(responses, getattr(tastes, taste))
         perplexity, fresh = judging.fluency(responses)
         print(
             f"| {method} | {taste} | {pairs} | {labels} | {wins:.1%} ± {error:.1%} "
-            f"| {perplexity:.0f} | {fresh:.1%} | {seconds / 60:.1f} |",
+            f"| {perplexity:.0f} | {fresh:.1%} | {seconds / 60:.1f} | {busy / 60:.1f} |",
             flush=True,
         )
         print([own[0] for own in responses[:5]], file=sys.stderr)
@@ -44,7 +46,7 @@ if __name__ == "__main__":
     transformers.logging.disable_progress_bar()
     Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
     print(f"Threads: {torch.get_num_threads()}")
-    print("| Method | Taste | Pairs | Labels | Wins | Perplexity | New word pairs | Minutes |")
+    print("| Method | Taste | Pairs | Labels | Wins | Perplexity | New word pairs | Min | CPU |")
     for named in sys.argv[2:]:
         measure(Path(sys.argv[1]), named)
     print(

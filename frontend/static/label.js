@@ -60,7 +60,7 @@ async function load(id) {
   try {
     const reply = await request("GET", `/label/${document.body.dataset.seat}/tasks/${id}`);
     if (!reply.ok) throw new Error(reply.statusText);
-    const task = new Task(await reply.text(), (one, answer) => finish(one, "answer", answer));
+    const task = await Task.of(await reply.text(), (one, answer) => finish(one, "answer", answer));
     if (revisit?.id === id) task.restore(revisit.answer);
     tasks.set(id, task);
     update();
@@ -90,7 +90,7 @@ function update() {
 
 function show(task) {
   if (task === shown) return;
-  shown?.stopClock();
+  shown?.leave();
   shown = task;
   seen = false;
   $("stage").replaceChildren(...(task ? [task.form] : []));
@@ -105,11 +105,11 @@ function show(task) {
 
 // A task's time runs only while it is in sight.
 function keepTime() {
-  document.hidden || $("instructions").open ? shown?.stopClock() : shown?.startClock();
+  document.hidden || $("instructions").open ? shown?.leave() : shown?.enter();
 }
 
 function focusTask() {
-  (shown?.form.elements.text ?? $("stage")).focus({ preventScroll: true });
+  (shown?.form.querySelector("textarea[name=text]") ?? $("stage")).focus({ preventScroll: true });
 }
 
 function describe(next, sending) {
@@ -199,13 +199,16 @@ $("stage").addEventListener(
 );
 
 addEventListener("keydown", (event) => {
-  const key = event.key?.toLowerCase();
+  const key = event.key === " " ? "space" : event.key?.toLowerCase();
   if (document.querySelector("dialog[open]")) return;
   const sends = key === "enter" && (event.ctrlKey || event.metaKey);
   if (event.target.matches("textarea") && !sends) {
     if (key === "escape") $("stage").focus({ preventScroll: true });
     return;
   }
+  // These keys already mean something to the control that has the focus.
+  if (key === "space" && event.target.matches("button, audio, video, select, summary")) return;
+  if (key?.startsWith("arrow") && event.target.matches("input, audio, video, select")) return;
   if (event.repeat && key === "enter") event.preventDefault();
   const plain = !(event.ctrlKey || event.metaKey || event.altKey) && $("shortcuts").checked;
   // By its place too, since some layouts put digits behind Shift and have no Latin letters.

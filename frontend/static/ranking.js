@@ -1,6 +1,6 @@
 // Builds an order by picking responses from best to worst.
 
-export function listenForRanking(group, onChange) {
+export function listen(group, onChange) {
   const picks = [...group.querySelectorAll("[data-pick]")];
   const tie = group.querySelector("[data-tie]");
   let order = []; // of { at, rank }
@@ -36,6 +36,7 @@ export function listenForRanking(group, onChange) {
 
   show();
   return function restore({ ranks }) {
+    if (!ranks) return;
     order = ranks.map((rank, at) => ({ at, rank })).sort((a, b) => a.rank - b.rank);
     show();
   };

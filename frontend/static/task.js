@@ -1,7 +1,6 @@
 // One task on the page: what has been chosen and written, and how long it has been in sight.
 
 import { store } from "./outbox.js";
-import { listenForRanking } from "./ranking.js";
 
 export class Task {
   #chosen = new Map(); // by group
@@ -9,12 +8,23 @@ export class Task {
   #seconds = 0;
   #since = null;
 
-  constructor(html, onAnswer) {
-    this.form = document.createRange().createContextualFragment(html).firstElementChild;
+  // A kind's script, and the player's, are loaded only when a task needs them.
+  static async of(html, onAnswer) {
+    const form = document.createRange().createContextualFragment(html).firstElementChild;
+    const [kind, playback] = await Promise.all([
+      form.dataset.script && import(`./${form.dataset.script}.js`),
+      form.querySelector(".player") && import("./player.js"),
+    ]);
+    return new Task(form, kind, playback && new playback.Player(form), onAnswer);
+  }
+
+  constructor(form, kind, player, onAnswer) {
+    this.form = form;
+    this.player = player;
     this.id = this.form.dataset.id;
     this.groups = [...this.form.querySelectorAll("[data-criterion]")];
     this.onAnswer = onAnswer;
-    for (const group of this.groups) this.#listen(group);
+    for (const group of this.groups) this.#listen(group, kind);
     for (const button of this.form.querySelectorAll("[data-edit]")) {
       button.onclick = () => {
         const box = button.closest(".candidate").querySelector("textarea");
@@ -33,13 +43,20 @@ export class Task {
     return this.groups.find((group) => !this.#chosen.has(group)) ?? this.groups.at(-1);
   }
 
-  startClock() {
-    this.#since ??= performance.now();
+  // The task has come into sight.
+  enter() {
+    if (this.#since !== null) return;
+    this.#since = performance.now();
+    this.player?.enter();
+    this.form.dispatchEvent(new Event("enter"));
   }
 
-  stopClock() {
-    if (this.#since !== null) this.#seconds += (performance.now() - this.#since) / 1000;
+  leave() {
+    if (this.#since === null) return;
+    this.#seconds += (performance.now() - this.#since) / 1000;
     this.#since = null;
+    this.player?.leave();
+    this.form.dispatchEvent(new Event("leave"));
   }
 
   // Shows an earlier answer or a draft. Each group still has to be answered.
@@ -55,10 +72,10 @@ export class Task {
     this.#pointAtCurrent();
   }
 
-  #listen(group) {
-    if (group.querySelector("[data-pick]")) {
-      const restore = listenForRanking(group, (fields) => this.#choose(group, fields));
-      this.#marks.set(group, (fields) => fields.ranks && restore(fields));
+  // A kind's `listen` calls back with the answer's fields, and returns a function that shows some.
+  #listen(group, kind) {
+    if (kind) {
+      this.#marks.set(group, kind.listen(group, (fields) => this.#choose(group, fields), this));
       return;
     }
     const buttons = [...group.querySelectorAll("[data-answer]")];
@@ -83,7 +100,7 @@ export class Task {
     if (this.#chosen.size < this.groups.length || !this.form.reportValidity()) return;
     const byCriterion = this.groups.map((one) => [one.dataset.criterion, this.#chosen.get(one)]);
     const verdicts = group.dataset.criterion ? { criteria: Object.fromEntries(byCriterion) } : fields;
-    this.stopClock();
+    this.leave();
     this.onAnswer(this, { ...verdicts, ...this.#writing(), seconds: this.#seconds });
   }
 

@@ -74,7 +74,8 @@ def fitted(features, judgements):
 
 
 def test_every_kind_is_tried():
-    assert set(VERDICTS) <= set(ANSWERS)
+    of_texts = {kind for kind, verdict in VERDICTS.items() if "observe" in vars(verdict)}
+    assert of_texts <= set(ANSWERS)
 
 
 @pytest.mark.parametrize("kind", ANSWERS)

@@ -1,6 +1,9 @@
 """Small made-up projects. A response's text ends with its true quality."""
 
+import io
 import json
+
+from PIL import Image
 
 from tests.support.service import eventually
 
@@ -21,6 +24,12 @@ def prompts(count=3, responses=4):
         }
         for prompt in range(count)
     ]
+
+
+def picture(colour="teal", size=(320, 200)):
+    drawn = io.BytesIO()
+    Image.new("RGB", size, colour).save(drawn, "PNG")
+    return drawn.getvalue()
 
 
 def vote(a="r1", b="r0", winner="a", prompt_id="q0", **more):

@@ -1,9 +1,14 @@
 """Real parts: both databases, the service and Chromium. Each starts once, when first needed."""
 
+import secrets
 import shutil
+import threading
 
 import pytest
+from typer.testing import CliRunner
 
+from prefloop.cli.main import app
+from tests.generation.servers import KEY, Mock
 from tests.support.postgres import Cluster, find_programs
 from tests.support.service import Service
 
@@ -77,3 +82,42 @@ def open_page(chromium):
     for context in contexts:
         context.close()
     assert not faults
+
+
+@pytest.fixture
+def mock():
+    with Mock() as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.released.set()
+        server.shutdown()
+
+
+@pytest.fixture
+def offer():
+    """Sets an endpoint on a service that other tests share, for this test only."""
+    offered = []
+
+    def offer_(service, url, models, key=KEY, **settings):
+        name = f"e-{secrets.token_hex(3)}"
+        service.client.set_endpoint(name, url, models, key=key, **settings)
+        offered.append((service, name))
+        return name
+
+    yield offer_
+    for service, name in offered:
+        service.admin.delete(f"/endpoints/{name}")
+
+
+@pytest.fixture
+def command(sqlite_service, monkeypatch):
+    """Runs a command in this process, whose libraries are loaded, and returns what it printed."""
+    monkeypatch.setenv("PREFLOOP_URL", sqlite_service.url)
+    monkeypatch.setenv("PREFLOOP_TOKEN", sqlite_service.token)
+
+    def run(*arguments):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    return run

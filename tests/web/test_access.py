@@ -5,10 +5,11 @@ import re
 import pytest
 from fastapi.routing import iter_route_contexts
 
+from prefloop import media_url
 from prefloop.schemas.runs import RunReport
 from prefloop.settings import Settings
 from prefloop.web.app import create_app
-from tests.support.corpus import prompts
+from tests.support.corpus import picture, prompts
 from tests.support.service import eventually
 
 STAFF = {"admin", "researcher", "outsider"}
@@ -28,7 +29,9 @@ ALLOWED = [
         {"labeller"},
         """POST ~@/assignments, GET ~/assignments/{assignment_id},
         PUT ~/assignments/{assignment_id}/answer, PUT ~/assignments/{assignment_id}/skip,
-        GET /label/{seat}, GET /label/{seat}/tasks/{assignment_id}""",
+        GET /label/{seat}, GET /label/{seat}/tasks/{assignment_id},
+        GET ~/assignments/{assignment_id}/media/{media}, PUT ~/assignments/{assignment_id}/moves,
+        GET /label/{seat}/tasks/{assignment_id}/media/{media}""",
     ),
     (STAFF, "GET /, GET ~/projects, POST ~/projects, GET ~/jobs, GET ~/tokens, GET ~/endpoints"),
     (
@@ -37,6 +40,7 @@ ALLOWED = [
         GET @/prompts, GET @/prompt, GET @/judgements,
         GET ~@, PATCH ~@, DELETE ~@, GET ~@/progress, POST ~@/imports, POST ~@/records,
         GET ~@/prompts, GET ~@/prompt, GET ~@/judgements, GET ~@/export,
+        GET ~@/media/{media},
         POST ~@/fits, GET ~@/fits, GET ~@/fits/latest, GET ~@/fits/{fit_id},
         PATCH ~@/fits/{fit_id}, GET ~@/rewards, GET ~@/policy, GET ~@/leaderboard,
         GET ~@/insights, GET ~@/learning, POST ~@/score,
@@ -44,7 +48,7 @@ ALLOWED = [
         DELETE ~@/labellers/{labeller_id}, GET ~@/work-sheet, PUT ~@/study, GET ~@/study,
         POST ~@/gold, GET ~@/gold, DELETE ~@/gold/{gold_id}, GET ~@/skips,
         PUT ~@/skips/{skip_id}/decision, POST ~@/rulings,
-        PUT ~@/tasks, GET @/training, GET ~@/runs, PUT ~@/runs/{run_id}, GET ~@/runs/{run_id},
+        PUT ~@/tasks, PUT ~@/scenes, GET @/training, GET ~@/runs, PUT ~@/runs/{run_id}, GET ~@/runs/{run_id},
         PUT ~@/runs/{run_id}/judgements, GET ~@/runs/{run_id}/judgements, DELETE ~@/runs/{run_id},
         GET @/generate, POST ~@/generate, POST ~@/judge, POST ~@/read-comments,
         GET ~/jobs/{job_id}, POST ~/jobs/{job_id}/cancel, POST ~/jobs/{job_id}/retry,
@@ -74,7 +78,7 @@ def test_the_table_names_every_route(tmp_path):
 
 def set_the_scene(service):
     """A session for each role, and something real for each name in an address."""
-    project = service.project(prompts())
+    project = service.project([one | {"media": media_url(picture())} for one in prompts()])
     labeller, spare = service.labeller(project), service.labeller(project)
     skipped = spare.task()
     spare.put(skipped, "skip")
@@ -94,6 +98,7 @@ def set_the_scene(service):
     project.report_run("first", RunReport(kind="test"))
     names = {
         "run_id": "first",
+        "media": project.prompts()[0].media[0],
         "name": project.slug,
         "slug": project.slug,
         "name:path": "prefloop.css",

@@ -6,7 +6,7 @@ import secrets
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,17 +16,19 @@ import typer
 import prefloop
 
 if TYPE_CHECKING:
-    from prefloop.client.project import ProjectClient, SettingsGiven
+    from prefloop.client.project import ProjectClient
 
 FOLDER = "service"
 
 
 @contextmanager
-def service_for(out: Path, *, embedded: bool) -> Iterator["prefloop.Client"]:
-    """An embedded one keeps its data in the run's folder, and ends with this process."""
+def service_for(out: Path, *, embedded: bool) -> Iterator[Callable[[], "prefloop.Client"]]:
+    """Yields a function that connects, so that the service can start while libraries load.
+
+    An embedded one keeps its data in the run's folder, and ends with this process.
+    """
     if not embedded:
-        with prefloop.Client() as client:
-            yield client
+        yield prefloop.Client
         return
     home = out.absolute() / FOLDER
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -44,12 +46,14 @@ def service_for(out: Path, *, embedded: bool) -> Iterator["prefloop.Client"]:
         text=True,
         start_new_session=True,  # Ctrl+C must leave it up until the run has said that it stopped
     ) as process:
-        assert process.stdout
-        url = process.stdout.readline().strip()
-        if not url:
-            raise prefloop.PrefloopError(503, f"the run's own service in {home} did not start")
-        with prefloop.Client(url, token) as client:
-            yield client
+
+        def connect() -> "prefloop.Client":
+            assert process.stdout
+            if not (url := process.stdout.readline().strip()):
+                raise prefloop.PrefloopError(503, f"the run's own service in {home} did not start")
+            return prefloop.Client(url, token)
+
+        yield connect
 
 
 def is_configured() -> bool:
@@ -58,26 +62,27 @@ def is_configured() -> bool:
     return "url" in Settings().model_fields_set
 
 
-def slug_for(out: Path) -> str:
-    """The project that the run in this folder began with, or a new name."""
+def open_project(
+    client: "prefloop.Client", slug: str | None, out: Path, labels: int
+) -> "ProjectClient":
+    """The one named, or else the run's own, whose labellers are done after `labels` answers."""
     from prefloop.training.runs import record_in
 
     record = record_in(out)
     name = re.sub(r"[^A-Za-z0-9]+", "-", out.resolve().name).strip("-")[:40] or "run"
-    return record.project if record and record.project else f"{name}-{secrets.token_hex(2)}"
-
-
-def open_project(
-    client: "prefloop.Client", slug: str, settings: "SettingsGiven"
-) -> "ProjectClient":
-    """It is created with these settings if there is none."""
+    project = client.project(
+        slug or (record and record.project) or f"{name}-{secrets.token_hex(2)}"
+    )
     try:
-        client.project(slug).settings()
+        budget = project.settings().budget
     except prefloop.PrefloopError as error:
         if error.status != 404:
             raise
-        client.create_project(slug, **settings)
-    return client.project(slug)
+        client.create_project(project.slug, selection="requested", budget=None if slug else labels)
+    else:
+        if not slug and budget is not None and budget < labels:
+            project.change(budget=labels)
+    return project
 
 
 def print_links(

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -92,7 +93,7 @@ def loop(
     score = shared.import_function(oracle, "--oracle") if oracle else None
     tuning = Tuning(model, seed, rank, batch_size, max_length, learning_rate)
     settings = LoopSettings(method, labels, max_new_tokens, pairs, beta, target_kl)
-    with _labelling([prompts], project, out, people=not score, quiet=as_json) as source:
+    with _labelling([prompts], project, out, labels, people=not score, quiet=as_json) as source:
         from prefloop.lm.loop import loop
 
         _report(loop(source, tuning, settings, score, out), out / "policy", as_json)
@@ -275,7 +276,7 @@ def evaluate(
     slug, paths = _project_or_files(data)
     tuning = Tuning(model, seed, batch_size=batch_size, max_length=max_length)
     settings = Evaluation(reference, pairs, max_new_tokens, reward)
-    with _labelling(paths, slug or project, out, people=not score, quiet=as_json) as source:
+    with _labelling(paths, slug or project, out, pairs, people=not score, quiet=as_json) as source:
         from prefloop.lm.evaluate import evaluate
 
         _report(evaluate(source, tuning, settings, score, out), None, as_json)
@@ -302,7 +303,7 @@ def _reading(data: list[str]) -> Iterator["Source"]:
 
 @contextmanager
 def _labelling(
-    paths: list[Path], slug: str | None, out: Path, *, people: bool, quiet: bool
+    paths: list[Path], slug: str | None, out: Path, labels: int, *, people: bool, quiet: bool
 ) -> Iterator["Source"]:
     if not _is_first():
         yield _source(None, paths)
@@ -312,10 +313,12 @@ def _labelling(
     if paths and not collect(paths, ReadOptions(), None).prompts:
         raise TrainingError(f"{paths[0]} has no prompts")
     own = not (slug or embedded.is_configured())
-    with embedded.service_for(out, embedded=own) as client:
-        project = client.project(slug or embedded.slug_for(out))
-        if paths:
-            embedded.open_project(client, project.slug, {"selection": "requested"})
+    with embedded.service_for(out, embedded=own) as connect:
+        import_module("prefloop.lm.policy")
+        client = connect()
+        if not paths:
+            client.project(slug or "").settings()
+        project = embedded.open_project(client, slug, out, labels)
         embedded.print_links(client, project, embedded=own, people=people, err=quiet)
         yield _source(project, paths)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from prefloop.cli import lm, operating, projects
+from prefloop.cli import agent, lm, operating, projects
 from prefloop.cli.convert import convert
 from prefloop.cli.fit import fit
 from prefloop.cli.generate import endpoints, generate
@@ -42,6 +42,7 @@ for _panel, _commands in {
     for _command in _commands:
         app.command(_command.__name__.rstrip("_"), rich_help_panel=_panel)(_command)
 app.add_typer(lm.app, name="lm", rich_help_panel="Training")
+app.add_typer(agent.app, name="agent", rich_help_panel="Training")
 
 
 def _print_version(wanted: bool) -> None:

@@ -32,12 +32,16 @@ def require_extra(extra: str) -> None:
         raise TrainingError(f'in a checkout of Prefloop, run: pip install ".[{extra}]"')
 
 
+def import_from_here() -> None:
+    """Let the user name modules in the current folder."""
+    sys.path.append(str(Path.cwd()))
+
+
 def import_function(named: str, option: str) -> Callable[..., Any]:
-    """`module:function`, from the current folder too."""
     module, colon, name = named.rpartition(":")
     if not (module and colon):
         raise TrainingError(f"write {option} module:function, not {named!r}")
-    sys.path.append(str(Path.cwd()))
+    import_from_here()
     try:
         function = getattr(importlib.import_module(module.removesuffix(".py")), name)
     except (ImportError, AttributeError) as error:

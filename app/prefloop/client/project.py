@@ -29,6 +29,7 @@ from prefloop.schemas.fits import (
 from prefloop.schemas.generation import GenerationReport
 from prefloop.schemas.jobs import ImportReport, Job
 from prefloop.schemas.labelling import MOST_REQUESTED, TaskState, TaskStates
+from prefloop.schemas.live import Players, Playing, Shown
 from prefloop.schemas.projects import Progress, ProjectView, Selection
 from prefloop.schemas.quality import GoldView
 from prefloop.schemas.runs import RunJudgements, RunReport, RunView
@@ -69,6 +70,7 @@ class ExportGiven(TypedDict, total=False):
     test_share: float
     beta: float | None
     criterion: str
+    media: bool
     fit: int | None
 
 
@@ -229,6 +231,11 @@ class ProjectClient:
             asked = {"tasks": tasks[start : start + MOST_REQUESTED]}
             states += self._rest.one(TaskStates, "PUT", f"{self.path}/tasks", json=asked).items
         return states
+
+    def show_scenes(self, scenes: Sequence[Shown]) -> list[Playing]:
+        """Give labellers who play their scenes, and wait a little for their next moves."""
+        shown = {"scenes": [one.model_dump() for one in scenes]}
+        return self._rest.one(Players, "PUT", f"{self.path}/scenes", json=shown).items
 
     def runs(self) -> Rows[RunView]:
         return self._rest.every(RunView, f"{self.path}/runs")

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from prefloop.feedback.correction import Correction
 from prefloop.feedback.kind import OVERALL, JudgingQuestion, Question, Verdict
+from prefloop.feedback.moments import Remark
 
 Writing = Annotated[str, Field(max_length=500_000)]
 
@@ -52,10 +53,15 @@ def read_answer(question: Question, answer: Answer, texts: Sequence[str]) -> lis
     if not isinstance(question, JudgingQuestion):
         if answer.criteria or answer.edit:
             raise ValueError(f"a {question.kind} takes no criteria or edit")
-        return _writing(question.verdict(given), everything, answer.text, texts)
-
+        if question.answered_by.writes:
+            return _writing(question.verdict(given), everything, answer.text, texts)
     if answer.text is not None:
         raise ValueError(f"a {question.kind} takes no text")
+    if question.answered_by is Remark and not (answer.comment or "").strip():
+        raise ValueError("a remark needs a comment")
+    if not isinstance(question, JudgingQuestion):
+        return [Finding(question.verdict(given), everything)]
+
     by_criterion = answer.criteria or {OVERALL: given}
     if set(by_criterion) != set(question.criteria or [OVERALL]) or (answer.criteria and given):
         wanted = ", ".join(question.criteria)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Literal
 
 from prefloop.feedback.comparison import Comparison
-from prefloop.feedback.kind import Occasions, Question, Verdict
+from prefloop.feedback.kind import Occasions, Verdict, WritingQuestion
 from prefloop.learning.observations import Comparisons
 
 
@@ -20,7 +20,7 @@ class Correction(Verdict):
         return f"{responses[0]} is corrected to {responses[1]}"
 
 
-class CorrectionQuestion(Question):
+class CorrectionQuestion(WritingQuestion):
     answered_by = Correction
 
     kind: Literal["correction"] = "correction"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prefloop.feedback.kind import Name, Occasions, Verdict
+from prefloop.feedback.kind import Moment, Name, Occasions, Verdict
 from prefloop.learning.observations import UNRECORDED, Readings
 
 SCALE = (-np.inf, np.inf)
@@ -15,6 +15,7 @@ class Critique(Verdict):
 
     good: bool
     read_by: Name
+    moment: Moment | None = None
 
     def observe(self, occasions: Occasions) -> Readings:
         count = len(occasions.labeller)

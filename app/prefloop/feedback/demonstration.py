@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from prefloop.feedback.kind import Occasions, Question, Verdict
+from prefloop.feedback.kind import Occasions, Verdict, WritingQuestion
 from prefloop.learning.observations import Demonstrations
 
 
@@ -18,7 +18,7 @@ class Demonstration(Verdict):
         return f"{responses[0]} is written as a demonstration"
 
 
-class DemonstrationQuestion(Question):
+class DemonstrationQuestion(WritingQuestion):
     answered_by = Demonstration
 
     kind: Literal["demonstration"] = "demonstration"

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from prefloop.feedback.kind import JudgingQuestion, Occasions, Verdict
+from prefloop.feedback.kind import JudgingQuestion, Occasions, Span, Verdict
 from prefloop.feedback.rating import Rating
 from prefloop.learning.observations import Ratings
 
@@ -27,3 +27,4 @@ class GoodBadQuestion(JudgingQuestion):
     answered_by = GoodBad
 
     kind: Literal["good_bad"] = "good_bad"
+    span: Span = "clip"

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -17,6 +17,12 @@ Name = Annotated[
     str,
     Field(min_length=1, max_length=300, pattern=r"^[^\x00-\x1f]*$", coerce_numbers_to_str=True),
 ]
+
+Moment = Annotated[float, Field(ge=0, le=1)]
+"""A share of a clip."""
+
+Span = Literal["clip", "episode", "step"]
+"""How much of an agent's behaviour a task shows."""
 
 
 @dataclass(frozen=True)
@@ -49,8 +55,9 @@ class Verdict(BaseModel):
         """A number per response, equal in verdicts that agree. None where none can be wrong."""
         return None
 
-    @abstractmethod
-    def observe(self, occasions: Occasions) -> Batch: ...
+    def observe(self, occasions: Occasions) -> Batch | None:
+        """What it says of whole responses, if anything."""
+        return None
 
     @abstractmethod
     def describe(self, responses: list[str]) -> str:
@@ -76,9 +83,22 @@ class Question(BaseModel):
         """How many responses a task shows, where the prompt has that many."""
         return self.answered_by.sizes[0] - self.answered_by.writes
 
+    @property
+    def is_live(self) -> bool:
+        """Whether it is answered by playing an environment that a trainer runs."""
+        return False
+
     def verdict(self, given: Mapping[str, Any]) -> Verdict:
         """Read a labeller's answer to this question, or raise ValueError."""
         return self.answered_by.model_validate(given)
+
+
+class WritingQuestion(Question):
+    live: bool = Field(False, description="Play it by keyboard, in an agent's environment.")
+
+    @property
+    def is_live(self) -> bool:
+        return self.live
 
 
 class JudgingQuestion(Question):

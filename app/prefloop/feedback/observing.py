@@ -31,7 +31,8 @@ def observe(groups: Iterable[Group]) -> dict[str, list[Batch]]:
     rulings = []
     for group in groups:
         batch = group.verdict.observe(group.occasions)
-        batches[group.criterion].append(batch)
+        if batch is not None:
+            batches[group.criterion].append(batch)
         if group.settles and isinstance(batch, Comparisons):
             rulings.append((group.criterion, batch))
     for criterion, ruling in rulings:

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from prefloop.feedback.kind import JudgingQuestion, Name, Occasions, Verdict
+from prefloop.feedback.kind import JudgingQuestion, Name, Occasions, Span, Verdict
 from prefloop.learning.observations import Ratings
 
 
@@ -41,6 +41,7 @@ class RatingQuestion(JudgingQuestion):
     answered_by = Rating
 
     kind: Literal["rating"] = "rating"
+    span: Span = "clip"
     points: int = Field(5, ge=2, le=10, description="The scale runs from 1 to this.")
     labels: dict[Name, int | float] | None = Field(
         None, max_length=10, description="Words in place of the scale, each with its number."

@@ -11,10 +11,13 @@ from prefloop.feedback.correction import CorrectionQuestion
 from prefloop.feedback.critique import Critique
 from prefloop.feedback.demonstration import DemonstrationQuestion
 from prefloop.feedback.good_bad import GoodBadQuestion
+from prefloop.feedback.intervention import InterventionQuestion
 from prefloop.feedback.kind import Question, Verdict
+from prefloop.feedback.moments import MarksQuestion, RemarkQuestion, SketchQuestion
 from prefloop.feedback.ranking import RankingQuestion
 from prefloop.feedback.rating import RatingQuestion
 from prefloop.feedback.signal import Signal
+from prefloop.feedback.weights import WeightsQuestion
 
 Questions = (
     ComparisonQuestion
@@ -24,6 +27,11 @@ Questions = (
     | RatingQuestion
     | CorrectionQuestion
     | DemonstrationQuestion
+    | InterventionQuestion
+    | SketchQuestion
+    | MarksQuestion
+    | RemarkQuestion
+    | WeightsQuestion
 )
 AnyQuestion = Annotated[Questions, Field(discriminator="kind")]
 

@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from prefloop.feedback.kind import Name, Occasions, Verdict
+from prefloop.feedback.kind import Moment, Name, Occasions, Verdict
 from prefloop.learning.observations import Signals
 
 BAD_SIGNS = frozenset({"regenerated", "thumbs_down", "reported", "abandoned"})
@@ -16,10 +16,15 @@ class Signal(Verdict):
     name: Name
     value: float | None = Field(None, ge=-1e12, le=1e12)
     """Positive for a presumed good sign. Without it, -1 for the BAD_SIGNS and else 1."""
+    moment: Moment | None = None
+
+    @property
+    def signed(self) -> float:
+        presumed = -1.0 if self.name in BAD_SIGNS else 1.0
+        return presumed if self.value is None else self.value
 
     def observe(self, occasions: Occasions) -> Signals:
-        presumed = -1.0 if self.name in BAD_SIGNS else 1.0
-        value = np.full(len(occasions.labeller), presumed if self.value is None else self.value)
+        value = np.full(len(occasions.labeller), self.signed)
         return Signals(self.name, occasions.responses[:, 0], value)
 
     def describe(self, responses: list[str]) -> str:

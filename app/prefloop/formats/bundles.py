@@ -1,5 +1,6 @@
 """What an export is written from: one prompt with all that is known of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from prefloop.formats.records import JudgementRecord, PromptRecord
@@ -19,3 +20,5 @@ class Bundle:
     judgements: list[JudgementRecord]
     results: list[ResponseResult | None] | None = None
     """One per response; None for a response that is newer than the fit."""
+    media_url: Callable[[str], str] = str
+    """From media as the records name them to media as a file should hold them."""

@@ -60,6 +60,9 @@ def corpus_of(prompts: list[PromptRecord], responses: list[NewResponse]) -> Corp
         sources=[new.record.source for new in responses],
         scores=[new.record.scores for new in responses],
         reference=np.array([new.record.reference for new in responses], dtype=np.float64),
+        media={
+            n: " ".join(new.record.media) for n, new in enumerate(responses) if new.record.media
+        },
     )
 
 

@@ -30,12 +30,14 @@ class KnownResponse:
     source: str | None
     reference: float | None
     scores: dict[str, float] | None
+    media: int | None
 
 
 @dataclass(slots=True)
 class KnownPrompt:
     number: int
     content: int
+    media: int | None
     responses: dict[str, KnownResponse]
 
 
@@ -66,6 +68,10 @@ class NewJudgement:
 
 
 Addition = NewPrompt | NewResponse | NewScores
+
+
+def _hashed(media: list[str] | None) -> int | None:
+    return hash(tuple(media)) if media else None
 
 
 def replaced_by(extra: dict[str, Any] | None) -> list[str]:
@@ -108,22 +114,32 @@ class Ledger:
         content = hash(to_json(record.prompt))
         prompt = self.prompts.get(record.id)
         if prompt is None:
-            prompt = self.prompts[record.id] = KnownPrompt(len(self.prompts), content, {})
+            prompt = self.prompts[record.id] = KnownPrompt(
+                len(self.prompts), content, _hashed(record.media), {}
+            )
             additions.append(NewPrompt(record))
         elif prompt.content != content:
             raise ValueError(f"prompt {record.id!r} is already known with another text")
+        elif record.media and prompt.media != _hashed(record.media):
+            raise ValueError(f"prompt {record.id!r} is already known with other media")
         for response in record.responses:
             text = None if response.text is None else hash(response.text)
             known = prompt.responses.get(response.id)
             if known is None:
                 prompt.responses[response.id] = KnownResponse(
-                    self.response_count, text, response.source, response.reference, response.scores
+                    self.response_count,
+                    text,
+                    response.source,
+                    response.reference,
+                    response.scores,
+                    _hashed(response.media),
                 )
                 self.response_count += 1
                 additions.append(NewResponse(prompt.number, response))
                 continue
             for name, old, new in (
                 ("text", known.text, text),
+                ("list of media", known.media, _hashed(response.media)),
                 ("source", known.source, response.source),
                 ("reference", known.reference, response.reference),
             ):

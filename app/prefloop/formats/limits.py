@@ -9,6 +9,9 @@ DEEPEST_NESTING = 200
 """The JSON parser's own limit."""
 MOST_COLUMNS = 20_000
 MOST_RESPONSES = 20_000
+MOST_MEDIA = 16
+LARGEST_MEDIA = 45 * MIB
+"""Of one prompt or response. As data URLs they still fit one record."""
 MOST_JUDGEMENTS = 10_000_000
 
 LARGEST_UNPACKED = 8192 * MIB

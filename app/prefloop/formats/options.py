@@ -90,6 +90,7 @@ class ExportOptions(BaseModel):
     test_share: float = Field(0.1, ge=0, le=1, description="The test split's share of prompts.")
     beta: float | None = Field(None, gt=0, description="The KL penalty in tables of rewards.")
     criterion: str = Field("", description="The criterion that training data follows, if any.")
+    media: bool = Field(True, description="Write media in full, and not only their stored names.")
 
     @property
     def needs_fit(self) -> bool:

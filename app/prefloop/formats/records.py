@@ -5,17 +5,20 @@ from typing import Annotated, Any, Self
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Discriminator,
     Field,
     JsonValue,
     Tag,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
 )
 
 from prefloop.feedback.kind import OVERALL, Name, Verdict
-from prefloop.formats.limits import MOST_RESPONSES
+from prefloop.formats.limits import MOST_MEDIA, MOST_RESPONSES
 
 REPLACES = "replaces"
 """The extra field in which a changed answer lists the ids of its earlier versions."""
@@ -40,6 +43,14 @@ Prompt = Annotated[
 ]
 
 
+Media = Annotated[
+    Annotated[list[str], Field(max_length=MOST_MEDIA)] | None,
+    BeforeValidator(
+        lambda given: ([given] if isinstance(given, str) else given) if given else None
+    ),
+]
+
+
 def flatten(prompt: str | list[Message]) -> str:
     return prompt if isinstance(prompt, str) else "\n\n".join(turn.content for turn in prompt)
 
@@ -51,6 +62,7 @@ class ResponseRecord(OpenRecord):
     source: Name | None = None
     reference: float | None = Field(None, ge=0, le=1)
     scores: dict[Name, float] | None = None
+    media: Media = None
 
     @field_validator("scores", mode="before")
     @classmethod
@@ -64,6 +76,17 @@ class PromptRecord(OpenRecord):
     id: Name
     prompt: Prompt
     responses: list[ResponseRecord] = Field([], max_length=MOST_RESPONSES)
+    media: Media = None
+
+    @field_validator("responses", mode="wrap")
+    @classmethod
+    def _media_need_no_text(cls, given: Any, read: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return read(given)
+        except ValidationError:
+            if not (isinstance(given, list) and all(isinstance(one, dict) for one in given)):
+                raise
+        return read([{"text": ""} | one if one.get("media") else one for one in given])
 
     @model_validator(mode="after")
     def _responses_are_distinct(self) -> Self:

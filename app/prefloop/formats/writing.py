@@ -1,6 +1,7 @@
 """From bundles to a file's bytes."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from prefloop.formats.bundles import Bundle
 from prefloop.formats.exports import tables, trainers
 from prefloop.formats.exports.examples import Examples
 from prefloop.formats.exports.trainers import Rows, Trl
+from prefloop.formats.media import kind_of
 from prefloop.formats.options import ExportFormat, ExportOptions
 from prefloop.formats.records import PromptRecord, flatten
 from prefloop.formats.spreadsheet import CHUNK, csv_lines
@@ -21,19 +23,36 @@ class Export:
     csv_columns: tuple[str, ...] = ()  # none for JSON Lines
 
 
+def _with_media(rows: Callable[[Examples], Rows]) -> Export:
+    """A prompt's media go under `images`, `audios` and `videos`."""
+
+    def illustrated(examples: Examples) -> Rows:
+        media = defaultdict(list)
+        for mention in examples.bundle.prompt.media or ():
+            media[f"{kind_of(mention)}s"].append(examples.bundle.media_url(mention))
+        return (row | media for row in rows(examples))
+
+    return Export(illustrated)
+
+
+def _without_media(rows: Callable[[Examples], Rows]) -> Export:
+    """Prompts with media are left out, since their rows would make no sense."""
+    return Export(lambda examples: iter(()) if examples.bundle.prompt.media else rows(examples))
+
+
 _STANDARD, _CONVERSATIONAL = Trl(conversational=False), Trl(conversational=True)
 
 EXPORTS: dict[ExportFormat, Export] = {
     "native": Export(tables.native),
-    "trl-preference": Export(_STANDARD.preference),
-    "trl-preference-conversational": Export(_CONVERSATIONAL.preference),
-    "trl-unpaired": Export(_STANDARD.unpaired),
-    "trl-unpaired-conversational": Export(_CONVERSATIONAL.unpaired),
-    "trl-sft": Export(_STANDARD.supervised),
-    "trl-sft-conversational": Export(_CONVERSATIONAL.supervised),
-    "openai-dpo": Export(trainers.openai_dpo),
-    "llamafactory-dpo": Export(trainers.llamafactory_dpo),
-    "llamafactory-kto": Export(trainers.llamafactory_kto),
+    "trl-preference": _with_media(_STANDARD.preference),
+    "trl-preference-conversational": _with_media(_CONVERSATIONAL.preference),
+    "trl-unpaired": _with_media(_STANDARD.unpaired),
+    "trl-unpaired-conversational": _with_media(_CONVERSATIONAL.unpaired),
+    "trl-sft": _with_media(_STANDARD.supervised),
+    "trl-sft-conversational": _with_media(_CONVERSATIONAL.supervised),
+    "openai-dpo": _without_media(trainers.openai_dpo),
+    "llamafactory-dpo": _without_media(trainers.llamafactory_dpo),
+    "llamafactory-kto": _without_media(trainers.llamafactory_kto),
     "arena": Export(tables.arena),
     "votes-csv": Export(tables.votes, tables.VOTE_COLUMNS),
     "rewards": Export(tables.rewards),

@@ -1,7 +1,7 @@
 """The prompts and responses that a fit is about."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from prefloop.learning.arrays import Floats, Ints
 
@@ -20,3 +20,4 @@ class Corpus:
     sources: Sequence[str | None]  # [responses]
     scores: Sequence[Mapping[str, float] | None]  # [responses]; higher is presumed better
     reference: Floats  # [responses]; NaN where the response is a sample
+    media: Mapping[int, str] = field(default_factory=dict)  # equal where responses show the same

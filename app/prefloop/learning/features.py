@@ -127,10 +127,13 @@ def _assemble(
 
 def _same_text(corpus: Corpus) -> Ints:
     """Texts that differ only in white space at their ends look the same to a labeller."""
-    first: dict[tuple[int, str], int] = {}
+    first: dict[tuple[int, str, str | None], int] = {}
     rows = enumerate(zip(corpus.prompt.tolist(), corpus.texts, strict=True))
     return np.array(
-        [-1 if text is None else first.setdefault((of, text.strip()), n) for n, (of, text) in rows],
+        [
+            -1 if text is None else first.setdefault((of, text.strip(), corpus.media.get(n)), n)
+            for n, (of, text) in rows
+        ],
         dtype=np.int64,
     )
 
@@ -145,6 +148,7 @@ def _subset(corpus: Corpus, responses: Ints) -> Corpus:
         sources=[corpus.sources[number] for number in responses],
         scores=[corpus.scores[number] for number in responses],
         reference=corpus.reference[responses],
+        media={at: corpus.media[n] for at, n in enumerate(responses.tolist()) if n in corpus.media},
     )
 
 

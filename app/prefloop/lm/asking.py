@@ -13,7 +13,7 @@ import numpy as np
 from prefloop.client.project import ProjectClient
 from prefloop.formats.bundles import Bundle
 from prefloop.formats.records import PromptRecord
-from prefloop.lm.examples import Pair, pairs_in
+from prefloop.lm.examples import Pair, pairs_in, text_only
 from prefloop.lm.processes import on_first
 from prefloop.lm.tokens import Reply
 from prefloop.schemas.labelling import Assignment
@@ -65,7 +65,7 @@ class Panel:
         return self._given
 
     def bundles(self) -> list[Bundle]:
-        return on_first(lambda: project_bundles(self.project))
+        return on_first(lambda: text_only(project_bundles(self.project)))
 
     def ask(self, duels: Sequence[PromptLine], run: Run) -> Iterator[int]:
         """Yields the number of answers as it grows, until all are answered or skipped."""

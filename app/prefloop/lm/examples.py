@@ -49,6 +49,11 @@ def split(bundles: Iterable[Bundle], test_share: float) -> tuple[list[Bundle], l
     return parts
 
 
+def text_only(bundles: Iterable[Bundle]) -> list[Bundle]:
+    """A language model would not see the media that people judged."""
+    return [b for b in bundles if not any(one.media for one in (b.prompt, *b.prompt.responses))]
+
+
 def only(bundles: Iterable[Bundle], judgements: Iterable[str]) -> list[Bundle]:
     wanted = set(judgements)
     return [

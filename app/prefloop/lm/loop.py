@@ -43,7 +43,9 @@ CHECK_SHARE = 0.2
 EPISODES_PER_LABEL = 3
 KL_SAMPLES = 100
 
-KL = Chart(title="KL from the reference", x="labels trained on", note="Nats per response.")
+KL = Chart(
+    title="KL from the reference", x="labels trained on", note="Nats per response, estimated."
+)
 ACCURACY = Chart(
     title="Reward model's accuracy",
     x="labels trained on",

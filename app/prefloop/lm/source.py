@@ -11,6 +11,7 @@ from prefloop.client.project import ProjectClient
 from prefloop.formats.bundles import Bundle
 from prefloop.formats.loading import load_bundles
 from prefloop.formats.options import AS_RECOGNISED, ExportOptions
+from prefloop.lm.examples import text_only
 from prefloop.lm.policy import Policy
 from prefloop.lm.processes import on_first, state
 from prefloop.training.reading import project_bundles
@@ -28,7 +29,7 @@ class Source:
 
     def bundles(self) -> list[Bundle]:
         return on_first(
-            lambda: (
+            lambda: text_only(
                 load_bundles(self.files, AS_RECOGNISED, ExportOptions())
                 if self.files or not self.project
                 else project_bundles(self.project)

@@ -11,8 +11,14 @@ Reason = Literal["finished", "budget", "quota", "paused", "unqualified", "closed
 MOST_REQUESTED = 5000
 
 
+class MediaView(Reply):
+    name: str = Field(description="It is at /assignments/{id}/media/{name}.")
+    type: str
+
+
 class Candidate(Reply):
     text: str
+    media: list[MediaView] = Field([])
 
 
 class Assignment(Reply):
@@ -20,6 +26,7 @@ class Assignment(Reply):
     kind: str
     question: dict[str, Any] = Field(description="The options of the project's question.")
     prompt: str | list[Message]
+    media: list[MediaView] = Field([], description="The prompt's.")
     candidates: list[Candidate]
 
 

@@ -6,6 +6,7 @@ from prefloop.service.fits import tables as fits
 from prefloop.service.generation import tables as generation
 from prefloop.service.jobs import tables as jobs
 from prefloop.service.labelling import tables as labelling
+from prefloop.service.media import tables as media
 from prefloop.service.ops import tables as ops
 from prefloop.service.projects import tables as projects
 from prefloop.service.runs import tables as runs
@@ -20,6 +21,7 @@ __all__ = [
     "generation",
     "jobs",
     "labelling",
+    "media",
     "metadata",
     "ops",
     "projects",

@@ -11,7 +11,7 @@ from prefloop.formats.options import ExportOptions, ReadOptions
 
 def project_bundles(project: ProjectClient) -> list[Bundle]:
     with tempfile.TemporaryDirectory() as folder:
-        file = project.export(Path(folder) / project.slug)
+        file = project.export(Path(folder) / project.slug, media=False)
         if not file.stat().st_size:
             return []
         return load_bundles([file], ReadOptions(format="native"), ExportOptions())

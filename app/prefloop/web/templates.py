@@ -11,6 +11,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 
 import prefloop
+from prefloop.formats.media import kind_of
 from prefloop.web.markup import markdown, word_differences
 
 FRONTEND = Path(prefloop.__file__).parent / "frontend"
@@ -63,6 +64,7 @@ environment.filters |= {
     function.__name__: function
     for function in (markdown, word_differences, number, percent, duration, ago, words, data_url)
 }
+environment.filters["media_kind"] = kind_of
 environment.globals["zip"] = zip
 
 

@@ -11,6 +11,7 @@ from prefloop.feedback.comparison import Choice
 from prefloop.formats.chat import Chat
 from prefloop.formats.dialects.dialect import JudgeVote, Mark
 from prefloop.formats.dialects.values import name_of
+from prefloop.formats.media import names_media
 from prefloop.formats.native import read_judgement
 from prefloop.formats.records import JudgementRecord, PromptRecord, ResponseRecord
 from prefloop.formats.spelling import is_blank, is_missing
@@ -44,7 +45,11 @@ def prompt_record(
         if count > 1:
             response = response.model_copy(update={"id": f"{response.id}-{count}"})
         responses.append(response)
-    own = {"id": name_of(id) or digest(prompt), "prompt": prompt, "responses": responses}
+    media = extra.get("media") if extra else None
+    if extra and media and not names_media(media):
+        extra, media = extra | {"media": None, "media_label": media}, None
+    key = name_of(id) or (digest(prompt, media) if media else digest(prompt))
+    own = {"id": key, "prompt": prompt, "responses": responses}
     return PromptRecord.model_validate(extra | own if extra else own)
 
 

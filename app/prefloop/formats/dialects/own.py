@@ -27,8 +27,8 @@ NATIVE = Dialect(
     "native",
     lambda row, _: (read_line(row),),
     optional="id prompt prompt_id a b winner kind labeller labeler sides_known criterion comment "
-    "rule seconds at replaced excluded strength settles best good value label name",
-    nested="responses ranks scale",
+    "rule seconds at replaced excluded strength settles best good value label name moment",
+    nested="responses ranks scale curve marks weights",
     confirm=_is_native,
 )
 

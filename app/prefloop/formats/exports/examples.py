@@ -40,7 +40,10 @@ class Examples:
 
     @cached_property
     def _texts(self) -> dict[str, str]:
-        return {id: r.text for id, r in self.responses.items() if r.text is not None}
+        """A response with media is more than its text, which therefore teaches nothing."""
+        return {
+            id: r.text for id, r in self.responses.items() if r.text is not None and not r.media
+        }
 
     @cached_property
     def _judgements(self) -> list[JudgementRecord]:

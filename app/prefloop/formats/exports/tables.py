@@ -1,6 +1,8 @@
 """The rows that people analyse: native lines, battles, votes and rewards."""
 
+from collections.abc import Callable
 from dataclasses import asdict
+from typing import Any
 
 from pydantic_core import to_json
 
@@ -23,8 +25,20 @@ _ARENA_WINNERS = {"a": "model_a", "b": "model_b", "tie": "tie", "both_bad": "tie
 
 
 def native(examples: Examples) -> Rows:
-    yield write_line(examples.bundle.prompt)
+    record, url = examples.bundle.prompt, examples.bundle.media_url
+    line = write_line(record)
+    if record.media or any(response.media for response in record.responses):
+        # A line for each response, since all their media might not fit one.
+        yield _with_media(line, url) | {"responses": []}
+        bare = {"id": line["id"], "prompt": line["prompt"]}
+        yield from (bare | {"responses": [_with_media(one, url)]} for one in line["responses"])
+    else:
+        yield line
     yield from map(write_line, _listed(examples))
+
+
+def _with_media(line: dict[str, Any], url: Callable[[str], str]) -> dict[str, Any]:
+    return line | {"media": list(map(url, line["media"]))} if "media" in line else line
 
 
 def arena(examples: Examples) -> Rows:

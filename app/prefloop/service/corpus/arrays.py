@@ -45,8 +45,8 @@ def load_corpus(connection: sa.Connection, project_id: int) -> tuple[Corpus, Num
         return list(zip(*connection.execute(query), strict=True)) or [()] * len(names)
 
     prompt_ids, keys, prompt_texts = columns(prompts, "id", "key", "text")
-    ids, prompt, texts, sources, reference = columns(
-        responses, "id", "prompt_id", "text", "source", "reference"
+    ids, prompt, texts, sources, reference, media = columns(
+        responses, "id", "prompt_id", "text", "source", "reference", "media"
     )
     newest_scores = dict(zip(*columns(scores, "response_id", "named"), strict=True))
     numbering = Numbering(np.array(prompt_ids, dtype=np.int64), np.array(ids, dtype=np.int64))
@@ -58,6 +58,7 @@ def load_corpus(connection: sa.Connection, project_id: int) -> tuple[Corpus, Num
         sources=sources,
         scores=[newest_scores.get(response_id) for response_id in ids],
         reference=np.array(reference, dtype=np.float64),
+        media={number: names for number, names in enumerate(media) if names},
     )
     return corpus, numbering
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from prefloop.formats.errors import FileError
 from prefloop.formats.ledger import (
     Addition,
     KnownPrompt,
@@ -17,6 +18,7 @@ from prefloop.formats.ledger import (
     NewResponse,
     NewScores,
 )
+from prefloop.formats.media import SIGNATURE, is_media
 from prefloop.formats.options import ReadOptions
 from prefloop.formats.reading import Input, read_records
 from prefloop.formats.records import PromptRecord, Record
@@ -34,6 +36,7 @@ from prefloop.service.corpus.tables import (
 )
 from prefloop.service.jobs.running import Attempt
 from prefloop.service.labelling.queue import replan
+from prefloop.service.media.intake import Intake, discard_media
 from prefloop.service.projects.project import load_project, revise_project
 from prefloop.service.store import blobs
 from prefloop.service.store.bulk import insert_many
@@ -53,13 +56,22 @@ def run_import(attempt: Attempt) -> None:
     files: list[list[str]] = attempt.arguments["files"]
     options = ReadOptions(**attempt.arguments["options"])
     with staging(attempt, dry_run=attempt.arguments["dry_run"]) as staged:
-        for done, (name, key) in enumerate(files):
+        tables = []
+        for name, key in files:
+            if is_media(next(blobs.span(attempt.database, key, range(SIGNATURE)))):
+                with _downloaded(attempt.database, key) as path:
+                    staged.media.add_file(name, path)
+            else:
+                tables.append((name, key))
+        for done, (name, key) in enumerate(tables):
             with _downloaded(attempt.database, key) as path:
                 reading = read_records(Input(path, name), options)
                 for _ in staged.stage(name, reading):
-                    staged.progress = (done + reading.progress) / len(files) / 2
+                    staged.progress = (done + reading.progress) / len(tables) / 2
                 staged.report.files[name] = reading.format
                 staged.report.notes += reading.notes
+        if unused := staged.media.unused():
+            raise FileError(unused[0], None, "no prompt or response names it under `media`")
     blobs.remove(attempt.database, blobs.blobs.c.key.in_([key for _, key in files]))
 
 
@@ -99,12 +111,14 @@ class Staging:
             new = imports.insert().values(project_id=self.project_id).returning(imports.c.id)
             self.owner = {"project_id": self.project_id, "import_id": connection.scalar(new)}
         self.ledger = Ledger(fingerprints=set(self.earlier))
+        self.media = Intake(self.database, self.owner, dry_run)
         # From the ledger's numbers to the database's ids.
         self.prompts: dict[int, tuple[int, KnownPrompt]] = {}
         self.response_ids: dict[int, int] = {}
 
     def stage(self, file: str, records: Iterable[tuple[int, Record]]) -> Iterator[None]:
         """Stage one file's prompts and responses, and yield after each batch."""
+        records = self.media.resolve(file, records)
         recalled = records if self.is_first else self._recalling(records)
         for batch in batched(self.ledger.read(file, recalled), TEXTS_PER_BATCH):
             self.report.prompts += sum(isinstance(new, NewPrompt) for new in batch)
@@ -285,6 +299,7 @@ def _discard(database: Database, which: sa.ColumnElement[bool]) -> None:
         for table in (judgements, scores, responses, prompts):
             theirs = (table.c.project_id == row.project_id) & (table.c.import_id == row.id)
             database.delete_in_batches(table, theirs)
+        discard_media(database, row.project_id, row.id)
         database.delete_in_batches(imports, imports.c.id == row.id)
 
 

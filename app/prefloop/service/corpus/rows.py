@@ -39,6 +39,7 @@ def prompt_row(record: PromptRecord) -> dict[str, Any]:
         "key": record.id,
         "text": flatten(record.prompt),
         "messages": chat and [turn.model_dump() for turn in chat],
+        "media": " ".join(record.media) if record.media else None,
         "extra": record.model_extra or None,
     }
 
@@ -49,6 +50,7 @@ def response_row(record: ResponseRecord) -> dict[str, Any]:
         "text": record.text,
         "source": record.source,
         "reference": record.reference,
+        "media": " ".join(record.media) if record.media else None,
         "extra": record.model_extra or None,
     }
 
@@ -90,17 +92,17 @@ def prompt_records(
     )
     by_prompt: dict[int, dict[int, ResponseRecord]] = defaultdict(dict)
     query = sa.select(
-        *responses.c["id", "prompt_id", "key", "text", "source", "reference", "extra"]
+        *responses.c["id", "prompt_id", "key", "text", "source", "reference", "extra", "media"]
     )
     found = connection.execute(query.where(theirs).order_by(responses.c.id)).all()
-    for response_id, prompt_id, key, text, source, reference, extra in found:
+    for response_id, prompt_id, key, text, source, reference, extra, media in found:
         by_prompt[prompt_id][response_id] = ResponseRecord(
             id=key,
             text=text,
             source=source,
             reference=reference,
             scores=newest_scores.get(response_id),
-            **extra or {},
+            **_with_media(extra, media),
         )
     return [
         (
@@ -108,12 +110,16 @@ def prompt_records(
                 id=row.key,
                 prompt=prompt_of(row.text, row.messages),
                 responses=list(by_prompt[row.id].values()),
-                **row.extra or {},
+                **_with_media(row.extra, row.media),
             ),
             list(by_prompt[row.id]),
         )
         for row in rows
     ]
+
+
+def _with_media(extra: dict[str, Any] | None, media: str | None) -> dict[str, Any]:
+    return (extra or {}) | {"media": media.split()} if media else extra or {}
 
 
 JUDGEMENTS = sa.select(

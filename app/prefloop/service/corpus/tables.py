@@ -31,6 +31,7 @@ prompts = numbered_table(
     required("text", AnyText),  # of a chat, all turns joined: for search and features
     sa.Column("messages", Json),
     sa.Column("extra", Json),
+    sa.Column("media", sa.Text),  # stored names, with spaces between
     sa.UniqueConstraint("project_id", "key"),
     sa.Index(None, "project_id", "id"),
 )
@@ -45,6 +46,7 @@ responses = numbered_table(
     sa.Column("reference", sa.Double),
     sa.Column("extra", Json),
     sa.Column("text", AnyText),
+    sa.Column("media", sa.Text),
     sa.UniqueConstraint("prompt_id", "key"),
     sa.Index(None, "project_id", "id"),
 )

@@ -16,6 +16,7 @@ from prefloop.service.corpus.arrays import positions
 from prefloop.service.corpus.rows import JUDGEMENTS, judgement_records, prompt_records
 from prefloop.service.corpus.tables import counted, judgements, of_project, prompts
 from prefloop.service.fits.results import Results, find_fit, load_results
+from prefloop.service.media import reading
 from prefloop.service.projects.project import Project
 from prefloop.service.store.database import Database, batched
 
@@ -34,11 +35,31 @@ def export(
         results_of = _results_at(results, options.beta or project.settings.beta)
     with database.write() as connection:
         audit.record(connection, caller, "export", project.slug, options.format)
-    return write(_bundles(database, project.id, options.history, results_of), options)
+    url = _media_urls(database, project.id, options)
+    return write(_bundles(database, project.id, options.history, results_of, url), options)
+
+
+def _media_urls(
+    database: Database, project_id: int, options: ExportOptions
+) -> Callable[[str], str]:
+    """A native file holds each once, and from then on its stored name."""
+    written: set[str] = set()
+
+    def url(name: str) -> str:
+        if not options.media or (options.format == "native" and name in written):
+            return name
+        written.add(name)
+        return reading.find(database, project_id, name).url()
+
+    return url
 
 
 def _bundles(
-    database: Database, project_id: int, history: bool, results_of: ResultsOf | None
+    database: Database,
+    project_id: int,
+    history: bool,
+    results_of: ResultsOf | None,
+    media_url: Callable[[str], str],
 ) -> Iterator[Bundle]:
     wanted = of_project(judgements, project_id) if history else counted(project_id)
     with database.snapshot() as connection:
@@ -53,7 +74,9 @@ def _bundles(
             for judgement in judgement_records(connection, judged):
                 by_prompt[judgement.prompt_id].append(judgement)
             for prompt, response_ids in prompt_records(connection, rows):
-                yield Bundle(prompt, by_prompt[prompt.id], results_of and results_of(response_ids))
+                yield Bundle(
+                    prompt, by_prompt[prompt.id], results_of and results_of(response_ids), media_url
+                )
 
 
 def _results_at(results: Results, beta: float) -> ResultsOf:

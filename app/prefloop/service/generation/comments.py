@@ -10,7 +10,8 @@ import sqlalchemy as sa
 from pydantic import BaseModel, create_model
 
 from prefloop.feedback.critique import Critique
-from prefloop.feedback.registry import VERDICTS
+from prefloop.feedback.moments import Remark
+from prefloop.feedback.registry import VERDICTS, load_verdict
 from prefloop.formats.dialects.building import digest
 from prefloop.schemas.generation import CommentReading
 from prefloop.service.corpus.rows import verdict_row
@@ -38,8 +39,10 @@ def run_read_comments(attempt: Attempt) -> None:
 
     def keep(row: Row, completion: Completion) -> None:
         stances = completion.parsed(_stances(len(_shown(row)))).model_dump().values()
+        verdict = load_verdict(row.kind, row.verdict)
+        moment = verdict.moment if isinstance(verdict, Remark) else None
         critiques = {
-            response_id: Critique(good=stance == "praised", read_by=model.name)
+            response_id: Critique(good=stance == "praised", read_by=model.name, moment=moment)
             for response_id, stance in zip(_shown(row), stances, strict=True)
             if stance != "neither"
         }

@@ -12,7 +12,7 @@ from prefloop.service.accounts import audit
 from prefloop.service.accounts.access import Caller
 from prefloop.service.corpus.publishing import note_new_texts
 from prefloop.service.corpus.rows import prompt_records
-from prefloop.service.corpus.tables import of_project, prompts
+from prefloop.service.corpus.tables import of_project, prompts, responses
 from prefloop.service.generation.asking import Plan, ask_all
 from prefloop.service.generation.endpoints import find_models
 from prefloop.service.jobs import queue
@@ -75,7 +75,10 @@ def each_prompt(
     attempt: Attempt, limit: int | None
 ) -> Iterator[tuple[int, PromptRecord, list[int]]]:
     """With its id and its responses' ids. No connection is held while a model is asked."""
-    everything = sa.select(prompts.c.id).where(of_project(prompts, attempt.project_id))
+    # A model would be shown no media, and its answer would be about something else.
+    with_media = (responses.c.prompt_id == prompts.c.id) & responses.c.media.is_not(None)
+    text_only = prompts.c.media.is_(None) & ~sa.exists().where(with_media)
+    everything = sa.select(prompts.c.id).where(of_project(prompts, attempt.project_id), text_only)
     with attempt.database.read() as connection:
         ids = connection.scalars(everything.order_by(prompts.c.id).limit(limit)).all()
     for batch in batched(ids, PROMPTS_AT_ONCE):

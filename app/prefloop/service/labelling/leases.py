@@ -69,6 +69,13 @@ _HELD = sa.select(
 _OFFER = sa.select(tasks.c.key).where(tasks.c.kind == sa.bindparam("asked"), _unseen(tasks, "key"))
 _NEXT = _OFFER.where(is_queued(_PROJECT)).order_by(tasks.c.priority).limit(_ONE)
 _TAKE_NEXT = _taking(_NEXT)
+_TAKE_REQUESTED = _taking(
+    sa.select(tasks.c.key)
+    .where(is_queued(_PROJECT), tasks.c.kind.in_(sa.bindparam("kinds", expanding=True)))
+    .where(_unseen(tasks, "key"))
+    .order_by(tasks.c.priority)
+    .limit(_ONE)
+)
 _TAKE_GOLD = _taking(
     _OFFER.where(tasks.c.project_id == _PROJECT, RESERVED, ~tasks.c.withdrawn)
     .order_by(sa.func.random())
@@ -152,7 +159,7 @@ def _fill_hand(turn: Turn, held: list[str], size: int) -> Hand | None:
     if settings.budget is not None and turn.round.handed >= settings.budget:
         anyones = turn.connection.scalar(sa.select(sa.exists().where(is_open(turn.project.id))))
         return Hand() if anyones else Hand(done=True, reason="budget")
-    ended = not any(_lies_ahead(question, turn.round.handed) for question in settings.questions)
+    ended = not _questions_ahead(turn)
     if (nothing_left or ended) and not turn.connection.scalar(_MAY_COME_FREE, turn.ids):
         return Hand(done=True, reason="finished")
     return Hand()
@@ -189,15 +196,21 @@ def _in_qualifying_round(turn: Turn, held: list[str], room: int) -> bool:
     return False
 
 
-def _lies_ahead(question: Question, handed: int) -> bool:
-    return question.until is None or handed < question.until
+def _questions_ahead(turn: Turn) -> list[Question]:
+    """Where a trainer requests the tasks, it keeps to `after`, `until` and `share` itself."""
+    settings, handed = turn.project.settings, turn.round.handed
+    return [
+        question
+        for question in settings.questions
+        if question.until is None or handed < question.until or settings.selection == REQUESTED
+    ]
 
 
 def _next_offer(turn: Turn) -> tuple[Question, Row] | None:
     """The best task of a question drawn by share. A later stage's serves when those run out."""
     settings = turn.project.settings
     questions: list[Question] = sorted(
-        (question for question in settings.questions if _lies_ahead(question, turn.round.handed)),
+        _questions_ahead(turn),
         key=lambda question: (
             max(question.after, turn.round.handed),
             random.expovariate(question.share),
@@ -206,7 +219,11 @@ def _next_offer(turn: Turn) -> tuple[Question, Row] | None:
     # Gold only stands in for an ordinary task, so that nobody's last tasks are all gold.
     ordinary = random.random() < settings.gold_share and _first_offer(turn, _NEXT, questions)
     gold = ordinary and _first_offer(turn, _TAKE_GOLD, [ordinary[0]])
-    return gold or _first_offer(turn, _TAKE_NEXT, questions)
+    if gold or settings.selection != REQUESTED:
+        return gold or _first_offer(turn, _TAKE_NEXT, questions)
+    kinds = {question.kind: question for question in questions}
+    task = turn.connection.execute(_TAKE_REQUESTED, {**turn.ids, "kinds": list(kinds)}).first()
+    return task and (kinds[task.kind], task)
 
 
 def _first_offer(

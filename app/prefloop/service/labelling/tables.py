@@ -75,6 +75,19 @@ assignments = sa.Table(
     partial_index("ix_assignments_skipped", "project_id", "id", where="state = 'skipped'"),
 )
 
+# Where a labeller plays by keyboard: their latest moves, and the trainer's reply to those.
+plays = sa.Table(
+    "plays",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),  # the assignment's
+    sa.Column("project_id", Id, nullable=False, index=True),
+    required("prompt_id", Id),
+    required("turn", sa.Integer),
+    required("moves", sa.Text),
+    required("moved_at", Time),
+    sa.Column("scene", sa.Text),
+)
+
 
 def is_open(project_id: int | sa.BindParameter[int]) -> sa.ColumnElement[bool]:
     return (assignments.c.project_id == project_id) & (

@@ -10,7 +10,8 @@ import sqlalchemy as sa
 
 from prefloop.feedback.answers import Answer
 from prefloop.feedback.registry import load_question
-from prefloop.schemas.labelling import Assignment, Candidate, Skip, Work
+from prefloop.formats.media import type_of
+from prefloop.schemas.labelling import Assignment, Candidate, MediaView, Skip, Work
 from prefloop.service.accounts.access import Caller
 from prefloop.service.accounts.tables import labellers
 from prefloop.service.corpus.rows import prompt_of
@@ -24,7 +25,7 @@ from prefloop.service.store.columns import Row, split_ids
 from prefloop.service.store.database import UNAVAILABLE, Database
 
 _TEXTS = (
-    sa.select(*prompts.c["id", "text", "messages"], *responses.c["id", "text"])
+    sa.select(*prompts.c["id", "text", "messages", "media"], *responses.c["id", "text", "media"])
     .select_from(
         prompts.outerjoin(
             responses,
@@ -112,19 +113,26 @@ def present(connection: sa.Connection, held: Sequence[Row]) -> list[Assignment]:
         "prompts": [row.prompt_id for row in held],
         "responses": [response for ids in shown for response in ids],
     }
-    prompt_by_id, texts = {}, {}
-    for prompt_id, prompt, messages, response_id, text in connection.execute(_TEXTS, wanted):
-        prompt_by_id[prompt_id], texts[response_id] = (prompt, messages), text
+    prompt_by_id, media_by_id, candidates = {}, {}, {}
+    for found in connection.execute(_TEXTS, wanted):
+        prompt_id, prompt, messages, media_by_id[prompt_id], response_id, text, media = found
+        prompt_by_id[prompt_id] = prompt, messages
+        candidates[response_id] = Candidate(text=text or "", media=_media(media))
     return [
         Assignment(
             id=row.id,
             kind=row.kind,
             question=_options(row.question),
             prompt=prompt_of(*prompt_by_id[row.prompt_id], bare=True),
-            candidates=[Candidate(text=texts[response] or "") for response in ids],
+            media=_media(media_by_id[row.prompt_id]),
+            candidates=[candidates[response] for response in ids],
         )
         for row, ids in zip(held, shown, strict=True)
     ]
+
+
+def _media(names: str | None) -> list[MediaView]:
+    return [MediaView(name=name, type=type_of(name)) for name in (names or "").split()]
 
 
 @lru_cache(maxsize=256)

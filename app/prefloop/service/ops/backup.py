@@ -19,7 +19,7 @@ from prefloop.service.store.database import BATCH, Database
 from prefloop.service.store.migrate import migrate, revision_of
 from prefloop.service.tables import metadata
 
-LEFT_OUT = ("workers", "traffic", "endpoint_keys")
+LEFT_OUT = ("workers", "traffic", "endpoint_keys", "plays")
 KEPT = [table for table in metadata.sorted_tables if table.name not in LEFT_OUT]
 
 
@@ -87,7 +87,7 @@ def _copy_rows(source: sa.Connection, destination: sa.Connection) -> dict[str, i
     counts = dict.fromkeys((table.name for table in KEPT), 0)
     for table in KEPT:
         query = table.select().order_by(*table.primary_key)  # a token's parent must come first
-        query = query.execution_options(yield_per=16 if table.name == "blobs" else BATCH)
+        query = query.execution_options(yield_per=16 if table.name in ("blobs", "runs") else BATCH)
         for batch in source.execute(query).mappings().partitions():
             destination.execute(table.insert(), [dict(row) for row in batch])
             counts[table.name] += len(batch)

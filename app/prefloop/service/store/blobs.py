@@ -27,9 +27,15 @@ blobs = sa.Table(
 )
 
 
-def put(database: Database, project_id: int, purpose: str, content: IO[bytes] | bytes) -> str:
+def new_key() -> str:
+    return secrets.token_hex(16)
+
+
+def put(
+    database: Database, project_id: int, purpose: str, content: IO[bytes] | bytes, key: str = ""
+) -> str:
     stream = io.BytesIO(content) if isinstance(content, bytes) else content
-    key = secrets.token_hex(16)
+    key = key or new_key()
     row = {"key": key, "project_id": project_id, "purpose": purpose, "created_at": time.time()}
     pieces = chain([stream.read(PART)], iter(lambda: stream.read(PART), b""))
     for batch in batched(enumerate(pieces), PARTS_AT_ONCE):
@@ -48,6 +54,15 @@ def parts(database: Database, key: str) -> Iterator[bytes]:
             yield data
     if not found:
         raise NotFoundError("the stored data has been removed")
+
+
+def span(database: Database, key: str, wanted: range) -> Iterator[bytes]:
+    """These bytes. No connection is held between parts, since a player may read slowly."""
+    for part in range(wanted.start // PART, wanted[-1] // PART + 1):
+        query = sa.select(blobs.c.data).where(blobs.c.key == key, blobs.c.part == part)
+        with database.read() as connection:
+            data = connection.execute(query).scalar_one()
+        yield data[max(wanted.start - part * PART, 0) : wanted.stop - part * PART]
 
 
 def get(database: Database, key: str) -> bytes:

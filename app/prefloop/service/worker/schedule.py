@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from prefloop.service.corpus.uploads import UPLOAD
 from prefloop.service.jobs.queue import submit_unless_unfinished
 from prefloop.service.jobs.tables import UNFINISHED, jobs
+from prefloop.service.labelling.live import forget_old_plays
 from prefloop.service.ops.traffic import forget_old_traffic
 from prefloop.service.projects.project import Project
 from prefloop.service.projects.tables import DELETED, projects
@@ -77,3 +78,4 @@ def tidy(database: Database) -> None:
     abandoned = (stored.purpose == UPLOAD) & (stored.created_at < now - 7 * DAY)
     blobs.remove(database, orphaned | abandoned)
     forget_old_traffic(database)
+    forget_old_plays(database)

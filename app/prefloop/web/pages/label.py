@@ -4,6 +4,7 @@ from zlib import crc32
 
 from fastapi import Request, Response
 
+from prefloop.feedback.registry import QUESTIONS
 from prefloop.service.errors import NotFoundError
 from prefloop.service.labelling import work
 from prefloop.web.context import Db, Who
@@ -16,7 +17,16 @@ router = page_router("labeller")
 @router.get("/label/{seat}/tasks/{assignment_id}")
 def task(request: Request, database: Db, caller: Who, assignment_id: str) -> Response:
     assignment = work.show(database, caller, assignment_id)
-    return render(request, f"kinds/{assignment.kind}.html", task=assignment)
+    is_live = QUESTIONS[assignment.kind].model_validate(assignment.question).is_live
+    types = [medium.type for one in assignment.candidates for medium in one.media]
+    videos = sum(type.startswith("video/") for type in types)
+    return render(
+        request,
+        f"kinds/{'live' if is_live else assignment.kind}.html",
+        task=assignment,
+        videos=videos,
+        noun="Clip" if videos else "Response",
+    )
 
 
 @router.get("/label/{seat}")

@@ -1,0 +1,1 @@
+"""Images, audio and video, each stored once in a project."""
