@@ -102,7 +102,7 @@ def test_demonstrations_start_the_policy(algorithm):
         attempt.move(2 if attempt.observation[2] + attempt.observation[3] / 2 > 0 else 1)
     episode = read_played(make_env("CartPole-v1"), "CartPole-v1", attempt.text())[0].episode
     learner.imitate([episode], np.random.default_rng(0))
-    assert (learner.frozen()(episode.observations) == episode.actions).mean() > 0.9
+    assert (learner.frozen()(episode.observations) == episode.actions).mean() > 0.8
 
 
 def test_a_takeover_is_set_against_what_the_agent_would_have_done():

@@ -75,6 +75,11 @@ def idle(observations):
     return np.zeros((len(observations), 1), np.float32)
 
 
+def flail(observations):
+    """As strong as a person's keys, and to no purpose."""
+    return np.where(observations[:, 2:] % 2 < 1, 2, -2).astype(np.float32)
+
+
 class Classroom:
     """The reward's side of the loop, on random play and with no agent to train."""
 
@@ -97,7 +102,7 @@ class Classroom:
         self.oracle = Oracle(
             self.desk, self.truth, temperament, self.episodes, self.features, swing_up
         )
-        self.oracle.agent = Part(env, 0, None, idle, 50)
+        self.oracle.agent = Part(env, 0, None, flail, 50)
         self.pool = Pool([(1, self.episodes)], self.rng)
 
     def ask(self, count):
@@ -120,4 +125,4 @@ class Classroom:
         """With the truth, on clips that were not judged."""
         rng = np.random.default_rng(1)
         fresh = Pool([(1, explore(make_env(self.settings.env), 4000, rng))], rng)
-        return agreement(self.teacher.ensemble, self.truth, fresh.clips(20))
+        return agreement(self.teacher.ensemble, self.truth, fresh.clips(20, 300))

@@ -1,4 +1,3 @@
-
 import pytest
 
 from tests.generation.servers import LLAMA_SERVER, SMALL_MODEL, llama_server

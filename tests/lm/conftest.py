@@ -31,9 +31,12 @@ def make_model(folder, config, tokenizer, rows, chances, steps=80):
     model = AutoModelForCausalLM.from_config(config)
     target = torch.zeros(len(tokenizer))
     target[[tokenizer.encode(word)[0] for word in chances]] = torch.tensor([*chances.values()])
-    optimiser = torch.optim.Adam(model.parameters(), 0.02)
+    # Words' outputs stay far apart, as in a real model, or no adapter could tell them apart.
+    head = model.get_output_embeddings().weight.requires_grad_(False)
+    head.normal_(0, 0.5)[target > 0] += torch.randn(head.shape[1])
+    optimiser = torch.optim.Adam(model.parameters(), 0.01)
     for step in range(steps):
-        optimiser.param_groups[0]["lr"] = 0.02 * (1 - step / steps)
+        optimiser.param_groups[0]["lr"] = 0.01 * (1 - step / steps)
         logits = model(rows()).logits.flatten(0, 1)
         torch.nn.functional.cross_entropy(logits, target.expand_as(logits)).backward()
         optimiser.step()
@@ -48,6 +51,7 @@ def babbler(folder, template):
     tokenizer = tokenizer_of(template)
     shared = {"vocab_size": len(tokenizer), "bos_token_id": 0, "max_position_embeddings": CONTEXT}
     shared |= {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    shared |= {"tie_word_embeddings": False}
     config = (
         LlamaConfig(**shared, intermediate_size=64, eos_token_id=[0, 2])
         if template

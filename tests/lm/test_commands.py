@@ -20,7 +20,7 @@ from tests.support.postgres import free_port
 
 TASTES = "tests.lm.tastes"
 PROMPTS = [{"id": f"p{n}", "prompt": f"Say {n}", "responses": []} for n in range(30)]
-SHORT = ("--max-new-tokens", 5)
+SHORT, BRISK = ("--max-new-tokens", 5), ("--learning-rate", 0.02)
 
 
 def good_share(folder):
@@ -81,8 +81,8 @@ def test_every_step_on_a_project(sqlite_service, command, chat_model, tmp_path):
     scorer = ("--reward", tmp_path / "reward" / "reward")
     runs = [
         reward,
-        lm("dpo", *start, "--epochs", 6),
-        lm("ppo", *start, *scorer, *SHORT, "--episodes", 512),
+        lm("dpo", *start, *BRISK),
+        lm("ppo", *start, *scorer, *SHORT, *BRISK, "--episodes", 512),
     ]
     theirs = {one.id for one in project.judgements(labeller=careless.name)}
     for run in runs:
@@ -114,7 +114,7 @@ def test_the_loop_learns_from_exactly_its_labels_and_goes_on(command, base_model
     given = ["--model", base_model, "--method", method, "--oracle", f"{TASTES}:goodness", *SHORT]
     tastes.asked.clear()
     for labels in (60, 60, 120):
-        command("lm", "loop", prompts, *given, "--labels", labels, "--out", out)
+        command("lm", "loop", prompts, *given, *BRISK, "--labels", labels, "--out", out)
         assert len(tastes.asked) == 2 * labels
     assert good_share(out / "policy") > 0.25
     (wins,) = (one for one in record_in(out).report.charts if one.title.startswith("Wins"))
@@ -209,10 +209,11 @@ def test_a_folder_that_holds_another_model_is_left_alone(command, base_model, tm
 
 @pytest.mark.parametrize("method", ["dpo", "ppo"])
 def test_two_processes_share_a_loop_with_its_own_service(base_model, tmp_path, method):
+    prompts = write_lines(tmp_path / "prompts.jsonl", PROMPTS)
     launch = f"""{Path(sys.executable).with_name("accelerate")} launch --multi_gpu --num_processes 2
-        --main_process_port {free_port()} -m prefloop lm loop {write_lines(tmp_path / "p.jsonl", PROMPTS)}
+        --main_process_port {free_port()} -m prefloop lm loop {prompts}
         --model {base_model} --method {method} --oracle {TASTES}:goodness --labels 99
-        --max-new-tokens 5 --batch-size 4 --out {tmp_path / "run"}"""
+        --max-new-tokens 5 --batch-size 4 --learning-rate 0.02 --out {tmp_path / "run"}"""
     environment = {k: v for k, v in os.environ.items() if not k.startswith("PREFLOOP_")}
     done = subprocess.run(launch.split(), env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]

@@ -51,7 +51,7 @@ def test_dpo_reaches_the_policy_of_the_worked_example(toy, shared, run, tmp_path
     model, rows = toy
     bundles = load_bundles(shared.glob("worked-example/*.jsonl"), AS_RECOGNISED, ExportOptions())
     pairs = [(rows[pair.chosen.id], rows[pair.rejected.id]) for pair in pairs_in(bundles)]
-    policy = load_policy(Tuning(model, batch_size=60))
+    policy = load_policy(Tuning(model, batch_size=60, learning_rate=0.01))
     assert np.exp(log_probs(policy, [*rows.values()])) == pytest.approx(REFERENCE, abs=0.002)
     dpo = Dpo(policy, beta)
     for epochs in (10, 90):  # the second pass must keep the same reference
@@ -62,10 +62,10 @@ def test_dpo_reaches_the_policy_of_the_worked_example(toy, shared, run, tmp_path
 @pytest.mark.parametrize(("beta", "optimum"), [(1, AT_BETA_1), (4, AT_BETA_4)])
 def test_ppo_reaches_the_policy_of_the_worked_example(toy, shared, run, beta, optimum):
     model, rows = toy
-    policy = load_policy(Tuning(model, batch_size=128))
+    policy = load_policy(Tuning(model, batch_size=128, learning_rate=0.01))
     reward = torch.full((len(policy.codec.tokenizer),), -5.0)
     for one in prefloop.fit(*shared.glob("worked-example/*.jsonl"), plain=True).responses:
-        reward[rows[one.id].response] = one.reward
+        reward[rows[one["id"]].response] = one["reward"]
     ppo = Ppo(policy, PpoSettings(max_new_tokens=1, beta=beta, rollouts=256))
     prompts = [rows["curt"].prompt]
     ppo.train(prompts, lambda batch: reward[batch.ids[:, -1:]], range(16_000), run, run.advance)
@@ -73,7 +73,7 @@ def test_ppo_reaches_the_policy_of_the_worked_example(toy, shared, run, beta, op
 
 
 def test_an_adaptive_beta_holds_the_kl_near_its_target(base_model, run):
-    policy = load_policy(Tuning(base_model, batch_size=32))
+    policy = load_policy(Tuning(base_model, batch_size=32, learning_rate=0.02))
     good = policy.codec.tokenizer.encode(" good")[0]
 
     def reward(batch):
@@ -82,6 +82,7 @@ def test_an_adaptive_beta_holds_the_kl_near_its_target(base_model, run):
     ppo = Ppo(policy, PpoSettings(max_new_tokens=6, target_kl=1.5))
     ppo.train([[5, 6]], reward, range(2500), run, run.advance)
     (kl,) = (chart.lines["policy"] for chart in run.report.charts if chart.title.startswith("KL f"))
+    print([[round(p.y, 2) for p in l] for c in run.report.charts for l in c.lines.values()])
     assert np.mean([point.y for point in kl[-8:]]) == pytest.approx(1.5, abs=0.6)
 
 

@@ -33,10 +33,9 @@ class _Recipe(BaseModel):
 
 def make_env(name: str, *, drawn: bool = False) -> Env:
     """`name` is a Gymnasium id, or `module:id` where importing the module registers it."""
+    options: dict[str, Any] = {"render_mode": "rgb_array"} if drawn else {}
     try:
-        env = gym.make(
-            name, disable_env_checker=True, **{"render_mode": "rgb_array"} if drawn else {}
-        )  # type: ignore[arg-type]
+        env = gym.make(name, disable_env_checker=True, **options)
     except (gym.error.Error, ImportError, TypeError) as error:
         raise TrainingError(f"cannot make the environment {name!r}: {error}") from None
     if drawn and "rgb_array" not in env.metadata.get("render_modes", ()):

@@ -38,7 +38,7 @@ class Scale:
     def scaled(self, values: NDArray[Any]) -> NDArray[Any]:
         if not isinstance(self.space, spaces.Box):
             return values
-        return ((values - self.centre) / self.size).astype(np.float32)
+        return np.asarray((values - self.centre) / self.size, dtype=np.float32)
 
     def flat(self, scaled: NDArray[Any]) -> torch.Tensor:
         """[count, numbers], with categories one-hot."""

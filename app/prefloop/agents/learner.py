@@ -130,7 +130,7 @@ class Learner:
         """`done` is the share of the run that lies behind."""
         self.model.lr_schedule = ConstantSchedule(self._rate * min(1, 0.05 + 3 * (1 - done)))
         if isinstance(self.model, DQN):
-            self.model.exploration_schedule = ConstantSchedule(max(0.03, 0.3 - done))  # type: ignore[assignment]
+            self.model.exploration_schedule = ConstantSchedule(max(0.03, 0.3 - done))
         self.model.learn(steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
 
     def follow_reward(self, episodes: Sequence[Episode]) -> None:
@@ -192,6 +192,8 @@ class Learner:
             plain = _new_model(self.settings, self.envs.venv, seeded=False)
         plain.policy.load_state_dict(weights)
         plain.num_timesteps = self.steps
+        if isinstance(plain, DQN):  # which `load` sets from n_steps, and would warn of finding
+            plain.replay_buffer_class, plain.replay_buffer_kwargs = None, {}
         _fold_scale(plain, self.envs.inputs)
         partial = file.with_name(f"{file.name}.part")
         with partial.open("wb") as opened:

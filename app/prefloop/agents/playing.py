@@ -59,7 +59,7 @@ class Try:
             at for at, move in enumerate(self.moves) if move and not (at and self.moves[at - 1])
         ]
         rivals = [self._instead(played, at) for at in takeovers[:MOST_TAKEOVERS] if self.part.agent]
-        return json.dumps(played.recipe(self.part.env) | {"instead": rivals}, separators=",:")
+        return json.dumps(played.recipe(self.part.env) | {"instead": rivals}, separators=(",", ":"))
 
     def _instead(self, played: Clip, start: int) -> dict[str, Any]:
         """What the agent does from this step, left alone."""

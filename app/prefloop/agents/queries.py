@@ -30,7 +30,7 @@ def cut_clips(
         start = (
             rng.integers(last_whole, len(episode)) if shows_end else rng.integers(last_whole + 1)
         )
-        clips[at, start] = Clip(episode, int(start), length)
+        clips[int(at), int(start)] = Clip(episode, int(start), length)
     return list(clips.values())
 
 

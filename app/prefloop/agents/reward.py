@@ -51,7 +51,7 @@ class Ensemble(torch.nn.Module):
     @torch.no_grad()
     def above_ending(self, steps: Tensor) -> Floats:
         """[members, steps]. Shifting all rewards alike changes no policy, so ending can be 0."""
-        each = torch.cat([self(part) for part in steps.split(ROWS_AT_ONCE)], 1)
+        each = torch.cat([self(part) for part in torch.split(steps, ROWS_AT_ONCE)], 1)
         return (each - self.absorbing[:, None]).numpy()
 
     def of_clips(self, clips: Sequence[Clip]) -> list[Floats]:

@@ -54,7 +54,8 @@ class Stage:
             return Scene(trouble="The environment failed. Try again, or skip this task.")
 
     def _play(self, player: Playing, part: Part) -> Scene:
-        env, attempt = self._tries.pop(player.assignment, None) or self._spare(part)
+        is_known = player.assignment in self._tries
+        env, attempt = self._tries.pop(player.assignment) if is_known else self._spare(part)
         goes_on = attempt and attempt.moves == player.moves[: len(attempt.moves)]
         if not (attempt and goes_on and attempt.moment == player.moment):
             attempt = Try(env, part, player.moment)

@@ -22,7 +22,9 @@ from prefloop.feedback.critique import Critique
 from prefloop.formats.records import JudgementRecord
 from prefloop.training.runs import Run
 
-FIRST_UPDATES, MOST_UPDATES, UPDATES_EACH, LEAST_UPDATES = 150, 1500, 6, 30
+LEAST_UPDATES, FIRST_UPDATES, MOST_UPDATES = 30, 100, 1500
+UPDATES_EACH, MOST_EACH = 4, 3
+"""For each new observation, of which so many count for one judgement."""
 
 
 @dataclass(frozen=True)
@@ -55,15 +57,15 @@ class Teacher:
         self._fitted: set[str] = set()
 
     def learn(self, pool: Pool, rng: np.random.Generator, run: Run) -> Lesson:
-        """Refit if the judgements have changed. One that no longer counts is forgotten for good."""
+        """Refit if the judgements have changed.
+
+        Where some no longer count, or a hint has lost its trust, the networks start afresh: more
+        training would not make them forget.
+        """
         judgements = self._judgements(run)
         ids = {one.id or "" for one in judgements}
         if ids == self._fitted:
             return Lesson()
-        if self._fitted - ids:
-            self.ensemble.load_state_dict(self._untaught)
-            self._fitter, self._fitted = Fitter(self.ensemble, self._settings.seed), set()
-            self.has_learned = False
         new = [one for one in judgements if one.id not in self._fitted]
 
         answers = [one for one in judgements if not isinstance(one.verdict, Critique)]
@@ -71,10 +73,15 @@ class Teacher:
         proxies = any(one.verdict.kind == "weights" for one in judgements)
         clips = pool.clips(self._settings.clip_steps, 2 * PROXY_PAIRS) if proxies else []
         hints = read_hints(judgements, observed, self._reader, self._features, clips)
+        fallen = any(hints.trust.get(name, 0) < was / 2 for name, was in self.trust.items())
+        if fallen or self._fitted - ids:
+            self.ensemble.load_state_dict(self._untaught)
+            self._fitter, self.has_learned = Fitter(self.ensemble, self._settings.seed), False
         observed, self.trust = observed + hints.observed, hints.trust
         if observed:
             least = LEAST_UPDATES if self.has_learned else FIRST_UPDATES
-            updates = UPDATES_EACH * len(observed) * len(new) // len(judgements)
+            share = len(new) / len(judgements) if self.has_learned else 1
+            updates = round(UPDATES_EACH * min(len(observed), MOST_EACH * len(judgements)) * share)
             self._fitter.fit(observed, min(max(updates, least), MOST_UPDATES), rng)
         self.has_learned = any(isinstance(one, Order) or one.low != -one.high for one in observed)
         self._fitted = ids
@@ -118,9 +125,11 @@ class Teacher:
             "optimiser": self._fitter.optimiser.state_dict(),
             "fitted": sorted(self._fitted),
             "has_learned": self.has_learned,
+            "trust": self.trust,
         }
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         self.ensemble.load_state_dict(saved["ensemble"])
         self._fitter.optimiser.load_state_dict(saved["optimiser"])
         self._fitted, self.has_learned = set(saved["fitted"]), saved["has_learned"]
+        self.trust = saved["trust"]

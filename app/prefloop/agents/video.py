@@ -78,8 +78,8 @@ def _encoded(frames: list[Image.Image], rate: int) -> bytes:
         # Frequent key frames and no reordering make scrubbing quick.
         options = {"preset": "veryfast", "g": "10", "bf": "0", "threads": "1"}
         stream = container.add_stream("libx264", Fraction(rate), options)
-        stream.width, stream.height = frames[0].size
-        stream.pix_fmt = "yuv420p"
+        stream.cctx.width, stream.cctx.height = frames[0].size
+        stream.cctx.pix_fmt = "yuv420p"
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(frame), "rgb24")))
         container.mux(stream.encode(None))

@@ -20,6 +20,7 @@ from prefloop.formats.options import ReadOptions
 from prefloop.lm.settings import (
     DPO_BETA,
     NEW_TOKENS,
+    TARGET_KL,
     Epochs,
     Evaluation,
     LoopSettings,
@@ -61,7 +62,7 @@ NewTokens = Annotated[int, typer.Option(min=1, help="The length of a response.")
 Passes = Annotated[float, _positive("Passes over the data.")]
 TestShare = Annotated[float, typer.Option(min=0, max=1, help="Of prompts, to hold out.")]
 Beta = Annotated[float | None, _positive("A fixed KL penalty.")]
-TargetKl = Annotated[float, _positive("Nats per response. Without --beta, training steers to it.")]
+STEERED = "Nats per response. Without --beta, training steers to it."
 OracleName = Annotated[
     str | None,
     typer.Option(metavar="MODULE:FUNCTION", help="score(prompt, response), a simulated labeller."),
@@ -80,7 +81,7 @@ def loop(
     project: Project = None,
     pairs: Annotated[PairChoice, typer.Option(help="random is a baseline.")] = "chosen",
     beta: Beta = None,
-    target_kl: TargetKl = PpoSettings.target_kl,
+    target_kl: Annotated[float | None, _positive(f"{STEERED} Else {TARGET_KL}.")] = None,
     seed: Seed = 0,
     rank: Rank = Tuning.rank,
     batch_size: BatchSize = Tuning.batch_size,
@@ -206,7 +207,7 @@ def ppo(
     episodes: Annotated[int, typer.Option(min=1, help="Responses to sample in all.")] = 2048,
     max_new_tokens: NewTokens = NEW_TOKENS,
     beta: Beta = None,
-    target_kl: TargetKl = PpoSettings.target_kl,
+    target_kl: Annotated[float, _positive(STEERED)] = PpoSettings.target_kl,
     rollouts: Annotated[int, typer.Option(min=2, help="Between updates.")] = PpoSettings.rollouts,
     epochs: Annotated[int, typer.Option(min=1, help="Over each rollout.")] = PpoSettings.epochs,
     test_share: TestShare = Epochs.test_share,

@@ -1,5 +1,6 @@
 """What every file is read into and written from: prompts and judgements."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
@@ -87,6 +88,11 @@ class PromptRecord(OpenRecord):
             if not (isinstance(given, list) and all(isinstance(one, dict) for one in given)):
                 raise
         return read([{"text": ""} | one if one.get("media") else one for one in given])
+
+    @property
+    def parts(self) -> Sequence["PromptRecord | ResponseRecord"]:
+        """All in it that can have media."""
+        return [self, *self.responses]
 
     @model_validator(mode="after")
     def _responses_are_distinct(self) -> Self:

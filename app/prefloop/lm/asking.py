@@ -94,9 +94,9 @@ class Panel:
         assert self._oracle
         if task.kind != "comparison" or task.question["criteria"]:
             raise TrainingError("an oracle only compares pairs, and this project asks for more")
-        prompt, scores = task.model_dump()["prompt"], []
+        prompt, scores = task.model_dump()["prompt"], list[float]()
         for candidate in task.candidates:
-            score = self._oracle(prompt, candidate.text)
+            score: object = self._oracle(prompt, candidate.text)
             if not isinstance(score, Real | np.bool_) or score != score:
                 raise TrainingError(f"the oracle gave {score!r} for {candidate.text!r}: no number")
             scores.append(float(score))

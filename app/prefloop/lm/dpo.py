@@ -31,7 +31,7 @@ REWARDS = Chart(
 )
 
 
-class _Trainer(trainers.Encoded, DPOTrainer):  # type: ignore[misc]
+class _Trainer(trainers.OnOurRows, DPOTrainer):  # type: ignore[misc]
     def _precompute_ref_logps(self, dataset: Any, *_: Any, **__: Any) -> Any:
         """The rows bring them. TRL would take a half-trained adapter as the reference."""
         return dataset

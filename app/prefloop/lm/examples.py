@@ -51,7 +51,7 @@ def split(bundles: Iterable[Bundle], test_share: float) -> tuple[list[Bundle], l
 
 def text_only(bundles: Iterable[Bundle]) -> list[Bundle]:
     """A language model would not see the media that people judged."""
-    return [b for b in bundles if not any(one.media for one in (b.prompt, *b.prompt.responses))]
+    return [b for b in bundles if not any(one.media for one in b.prompt.parts)]
 
 
 def only(bundles: Iterable[Bundle], judgements: Iterable[str]) -> list[Bundle]:

@@ -76,7 +76,7 @@ def informative_pairs(
         picks.append((int(pairs[best, 0]), int(pairs[best, 1])))
         along = gaps[best] / variance[best].sqrt().clamp(min=1e-9)
         kept = (1 + variance[best] / 4).rsqrt()  # an even vote has a precision of 1/4
-        free = ~np.isin(pairs, pairs[best]).any(axis=1)
+        free = np.flatnonzero(~np.isin(pairs, pairs[best]).any(axis=1))
         pairs, gaps, expected = pairs[free], gaps[free], expected[free]
         gaps = gaps - (1 - kept) * torch.outer(gaps @ along, along)
     return picks

@@ -28,7 +28,7 @@ from prefloop.lm.processes import on_first, reseed
 from prefloop.lm.reward import Pooled, accuracy
 from prefloop.lm.reward_model import new_reward_model
 from prefloop.lm.sampling import replies
-from prefloop.lm.settings import DPO_BETA, LoopSettings, PpoSettings, Tuning
+from prefloop.lm.settings import DPO_BETA, TARGET_KL, LoopSettings, PpoSettings, Tuning
 from prefloop.lm.source import Source, load_checkpoint, save_checkpoint
 from prefloop.lm.tokens import Reply, Tokens
 from prefloop.lm.verdict import BY_TRAINING, record_wins
@@ -88,11 +88,12 @@ class _Loop:
         self.panel, self.settings, self.out, self.run = panel, settings, out, run
         self.policy = load_policy(tuning)
         self.pooled = Pooled(new_reward_model(tuning))
+        self.target_kl = settings.target_kl or TARGET_KL[settings.method]
         self.trainer = (
             Dpo(self.policy, settings.beta or DPO_BETA)
             if settings.method == "dpo"
             else Ppo(
-                self.policy, PpoSettings(settings.max_new_tokens, settings.beta, settings.target_kl)
+                self.policy, PpoSettings(settings.max_new_tokens, settings.beta, self.target_kl)
             )
         )
         saved = load_checkpoint(out, self.policy)
@@ -133,7 +134,7 @@ class _Loop:
         self._advance(size, 0, "Sampling.")
         rng = reseed(policy.tuning.seed, place.round, 0)
         checks = round(CHECK_SHARE * size) if place.round > 1 else 0
-        turns = [prompts[at] for at in np.resize(rng.permutation(len(prompts)), size)]
+        turns = [prompts[at] for at in np.resize(rng.permutation(len(prompts)), size).tolist()]
         write = partial(replies, policy, new_tokens=settings.max_new_tokens)
         source = f"{self.run.record.id} round {place.round}"
 
@@ -193,7 +194,7 @@ class _Loop:
         ]
         rewards = self.pooled.model.head_on(self.pooled.of(rows)).view(-1, 2)
         gaps, shares = (rewards[:, 0] - rewards[:, 1]).tolist(), first_wins(duels, bundles)
-        decided = [g * (s - 0.5) for g, s in zip(gaps, shares, strict=True) if s not in (None, 0.5)]  # type: ignore[operator]
+        decided = [g * (s - 0.5) for g, s in zip(gaps, shares, strict=True) if s not in (None, 0.5)]
         if right := accuracy(np.array(decided)):
             self.run.log(ACCURACY, place.labels, {"right": right})
         checked = [duel["id"] for duel in place.checks]
@@ -225,7 +226,7 @@ class _Loop:
                     len(prompts)
                 )
                 some = [openings[at] for at in np.resize(drawn, KL_SAMPLES)]
-                kl = trainer.steer(some, settings.max_new_tokens, settings.target_kl)
+                kl = trainer.steer(some, settings.max_new_tokens, self.target_kl)
                 run.log(KL, self.place.labels + answers, {"policy": kl})
         else:
             run.use(pair.judgement for pair, _, _ in pairs)

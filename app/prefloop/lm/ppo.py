@@ -51,12 +51,8 @@ class Ppo:
         for weights in value.parameters():
             torch.nn.init.zeros_(weights)
         self.value = value.to(state().device)
-        self.optimiser = torch.optim.Adam(
-            [
-                {"params": list(policy.trainable().values())},
-                {"params": list(value.parameters()), "lr": VALUE_RATE},
-            ]
-        )
+        self.optimiser = torch.optim.Adam(policy.trainable().values())
+        self.optimiser.add_param_group({"params": list(value.parameters()), "lr": VALUE_RATE})
         self._shared_model, self._shared_value = self.accelerator.prepare(policy.model, self.value)
 
     def train(

@@ -62,7 +62,7 @@ def accuracy(gaps: Floats) -> Interval | None:
     return Interval.of_share(np.heaviside(gaps, 0.5)) if len(gaps) else None
 
 
-class _Trainer(trainers.Encoded, RewardTrainer):  # type: ignore[misc]
+class _Trainer(trainers.OnOurRows, RewardTrainer):  # type: ignore[misc]
     pass
 
 
@@ -89,7 +89,7 @@ def tune_body(
         run.advance(0.3 + 0.6 * done, f"Step {step:,}: loss {figures['loss']:.3f}.")
 
     trainer = _Trainer(
-        model,
+        model,  # type: ignore[arg-type]
         config,
         DataCollatorForPreference(model.codec.end),  # DPO's, which marks the responses' tokens
         Dataset.from_list(rows),

@@ -45,7 +45,7 @@ class RewardModel(torch.nn.Module):
     ) -> SequenceClassifierOutput:
         """As TRL's RewardTrainer calls it."""
         earned = self._so_far(self._states(input_ids, attention_mask), completion_mask)
-        return SequenceClassifierOutput(logits=earned[:, -1:])  # type: ignore[arg-type]
+        return SequenceClassifierOutput(logits=earned[:, -1:])
 
     def token_rewards(self, batch: Batch) -> Tensor:
         """[rows, width], which add up to each response's reward."""

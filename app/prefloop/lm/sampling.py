@@ -28,7 +28,7 @@ class _Draw(LogitsProcessor):
         self.temperature = temperature
         self.log_probs: list[Tensor] = []
 
-    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:  # type: ignore[override]
+    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
         log_chances = scores.log_softmax(1)
         below = (log_chances / self.temperature).softmax(1).cumsum(1)
         share = 1 - torch.rand((len(scores), 1), device=scores.device)

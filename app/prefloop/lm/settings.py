@@ -8,6 +8,8 @@ PairChoice = Literal["chosen", "random"]
 
 NEW_TOKENS = 128
 DPO_BETA = 0.1
+TARGET_KL = {"dpo": 10.0, "ppo": 6.0}
+"""Nats per response. DPO spends more of them on noise, and so needs more for the same gain."""
 STEP_SIZES = {"sft": 0.4, "reward": 0.1, "dpo": 0.8, "ppo": 0.5}
 """A learning rate times the model's width: the same step moves a wider layer's output further."""
 
@@ -44,7 +46,7 @@ class PpoSettings:
     max_new_tokens: int = NEW_TOKENS
     beta: float | None = None
     """A fixed KL penalty. Without it, the penalty adapts to `target_kl`."""
-    target_kl: float = 6.0
+    target_kl: float = TARGET_KL["ppo"]
     rollouts: int = 64
     epochs: int = 1
     clip: float = 0.2
@@ -58,4 +60,4 @@ class LoopSettings:
     max_new_tokens: int = NEW_TOKENS
     pairs: PairChoice = "chosen"
     beta: float | None = None
-    target_kl: float = PpoSettings.target_kl
+    target_kl: float | None = None

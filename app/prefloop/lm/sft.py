@@ -16,6 +16,10 @@ LOSS = Chart(title="Loss", x="steps", note="Nats per token of the responses.")
 UNTRAINED = -100
 
 
+class _Trainer(trainers.OnOurRows, SFTTrainer):  # type: ignore[misc]
+    pass
+
+
 def train_sft(
     policy: Policy, examples: Sequence[Tokens], epochs: float, folder: Path, run: Run
 ) -> None:
@@ -31,14 +35,13 @@ def train_sft(
         **trainers.arguments(policy.model, policy.tuning, rows, folder, sides=1),
         num_train_epochs=epochs,
         learning_rate=policy.learning_rate("sft"),
-        dataset_kwargs={"skip_prepare_dataset": True},
     )
 
     def on_log(step: int, done: float, figures: Mapping[str, float]) -> None:
         run.log(LOSS, step, {"training": figures["loss"]})
         run.advance(done, f"Step {step:,}: loss {figures['loss']:.3f}.")
 
-    trainer = SFTTrainer(
+    trainer = _Trainer(
         policy.model,
         config,
         train_dataset=Dataset.from_list(rows),

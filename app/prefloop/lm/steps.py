@@ -162,7 +162,8 @@ def _data(
         run.say("Some of this run's judgements no longer count, so it starts afresh.")
         trainers.forget_checkpoints(out)
         run.record.judgements = []
-    if run.record.judgements and on_first((out / trainers.CHECKPOINTS).exists):
+    resumes = on_first((out / trainers.CHECKPOINTS).exists)
+    if resumes and run.record.judgements:
         bundles = only(bundles, run.record.judgements)
     return bundles, held_out
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from transformers import PrinterCallback, TrainerCallback
+from transformers.trainer_pt_utils import LengthGroupedSampler
 from transformers.trainer_utils import get_last_checkpoint
 
 from prefloop.lm.policy import number_type
@@ -24,11 +25,27 @@ OnLog = Callable[[int, float, Mapping[str, float]], None]
 """Takes the step, the share done and TRL's figures."""
 
 
-class Encoded:
-    """For trainers whose rows are tokens already. TRL's own cut can lose the whole response."""
+class OnOurRows:
+    """Mixed into each trainer. The rows are tokens already, since TRL's cut can lose a response."""
+
+    args: Any
 
     def _prepare_dataset(self, dataset: Any, *_: Any) -> Any:
         return dataset
+
+    def _get_train_sampler(self, dataset: Any) -> Any:
+        return _ByLength(list(dataset["length"]), self.args.train_batch_size, self.args.seed)
+
+
+class _ByLength(LengthGroupedSampler):
+    """Rows of like length go together. Each epoch has its own seed, so resuming repeats it."""
+
+    def __init__(self, lengths: list[int], batch_size: int, seed: int) -> None:
+        self._seed, self._random = seed, torch.Generator().manual_seed(seed)
+        super().__init__(batch_size, lengths=lengths, generator=self._random)
+
+    def set_epoch(self, epoch: int) -> None:
+        self._random.manual_seed(self._seed + (epoch << 32))
 
 
 def pair_row(chosen: Tokens, rejected: Tokens) -> dict[str, Any]:
@@ -50,7 +67,6 @@ def arguments(
         "output_dir": str(folder / CHECKPOINTS),
         "seed": tuning.seed,
         "per_device_train_batch_size": tuning.batch_size,
-        "train_sampling_strategy": "group_by_length",
         "remove_unused_columns": False,
         "pad_to_multiple_of": None if state().device.type == "cpu" else 16,
         "max_length": None,

@@ -53,7 +53,7 @@ def open_record(
         if held := [*folder.glob("policy*"), *folder.glob("reward"), *folder.glob("checkpoint*")]:
             raise TrainingError(f"{held[0]} would be overwritten; choose another --out")
         return Record(id=f"{kind.split()[-1]}-{secrets.token_hex(3)}", report=report)
-    before, now = ({"command": one.kind} | one.settings for one in (record.report, report))
+    before, now = ({"command": one.kind, **one.settings} for one in (record.report, report))
     for name, value in now.items():
         if name not in may_change and before.get(name) != value:
             raise TrainingError(

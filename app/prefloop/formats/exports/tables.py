@@ -27,7 +27,7 @@ _ARENA_WINNERS = {"a": "model_a", "b": "model_b", "tie": "tie", "both_bad": "tie
 def native(examples: Examples) -> Rows:
     record, url = examples.bundle.prompt, examples.bundle.media_url
     line = write_line(record)
-    if record.media or any(response.media for response in record.responses):
+    if any(part.media for part in record.parts):
         # A line for each response, since all their media might not fit one.
         yield _with_media(line, url) | {"responses": []}
         bare = {"id": line["id"], "prompt": line["prompt"]}

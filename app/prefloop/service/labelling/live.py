@@ -1,6 +1,7 @@
 """Passes a labeller's keys to the trainer, and its pictures back. Any web process can do either."""
 
 import time
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 
@@ -11,6 +12,7 @@ from prefloop.service.corpus.tables import prompts
 from prefloop.service.errors import InvalidError
 from prefloop.service.labelling.answers import own_assignments
 from prefloop.service.labelling.tables import plays
+from prefloop.service.store.columns import Row
 from prefloop.service.store.database import Database, upsert
 
 PRESENT_SECONDS = 30
@@ -60,7 +62,7 @@ def waiting(database: Database, project_id: int) -> list[Playing] | None:
         .where(plays.c.project_id == project_id, plays.c.moved_at > time.time() - PRESENT_SECONDS)
     )
     with database.read() as connection:
-        present = connection.execute(query).all()
+        present: Sequence[Row] = connection.execute(query).all()
     players = [
         Playing(**dict(Moves.model_validate_json(moves)), assignment=id, turn=turn, prompt_id=key)
         for id, turn, moves, key, waits in present

@@ -52,7 +52,7 @@ def _rows(
     for batch in batched(asked, 500):
         named = prompts.c.key.in_({one.prompt_id for one in batch})
         query = sa.select(*prompts.c["key", "id"]).where(of_project(prompts, project.id), named)
-        found = dict(connection.execute(query).all())
+        found: dict[str, int] = dict(connection.execute(query).all())
         prompt_ids |= found
         theirs = sa.select(*responses.c["prompt_id", "key", "id"]).where(
             responses.c.prompt_id.in_(found.values()),
@@ -62,7 +62,7 @@ def _rows(
         )
         shown |= {(prompt, key): id for prompt, key, id in connection.execute(theirs)}
 
-    questions = {question.kind: question for question in project.settings.questions}
+    questions = {str(question.kind): question for question in project.settings.questions}
     rows = []
     for at, one in enumerate(asked):
         _check(f"tasks[{at}]", one, questions.get(one.kind))

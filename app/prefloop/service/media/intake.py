@@ -42,7 +42,7 @@ class Intake:
         for line, record in records:
             if isinstance(record, PromptRecord):
                 try:
-                    for holder in (record, *record.responses):
+                    for holder in record.parts:
                         if holder.media:
                             holder.media = self._names(holder.media)
                 except ValueError as error:

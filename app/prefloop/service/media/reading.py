@@ -43,6 +43,7 @@ def find(database: Database, project_id: int, name: str) -> Stored:
 def of_assignment(database: Database, caller: Caller, assignment_id: str, name: str) -> Stored:
     """A labeller sees the media of their own tasks, and no others."""
     task = show(database, caller, assignment_id)
-    if not any(one.name == name for holder in (task, *task.candidates) for one in holder.media):
+    shown = task.media + [one for candidate in task.candidates for one in candidate.media]
+    if not any(one.name == name for one in shown):
         raise NotFoundError(f"this task has no media named {name!r}")
     return find(database, caller.project_id, name)
