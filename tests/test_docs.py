@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from prefloop.cli.main import app
+from prefloop.feedback.registry import QUESTIONS
 from prefloop.schemas.projects import ProjectSettings
 from prefloop.settings import Settings
 
@@ -19,7 +20,9 @@ def page(name):
 
 def test_every_setting_and_command_is_documented():
     commands = [one.name or one.callback.__name__ for one in app.registered_commands]
+    commands += [group.name for group in app.registered_groups]
     wanted = {
+        "agents": QUESTIONS,
         "operating": [f"PREFLOOP_{name.upper()}" for name in Settings.model_fields],
         "projects": ProjectSettings.model_fields,
         "commands": [f"prefloop {name}" for name in commands],

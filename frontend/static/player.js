@@ -74,9 +74,10 @@ export class Player {
   }
 
   play() {
-    if (this.position === 1) this.seek(0);
+    const rewinds = this.#leader.ended || this.position === 1;
+    if (rewinds) this.seek(0);
     this.#setWanted(true);
-    for (const video of this.videos) if (!video.ended) video.play().catch(() => {});
+    for (const video of this.videos) if (rewinds || !video.ended) video.play().catch(() => {});
   }
 
   pause() {

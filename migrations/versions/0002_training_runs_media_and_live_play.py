@@ -47,6 +47,7 @@ def upgrade() -> None:
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("updated_at", sa.Double(), nullable=False),
         sa.Column("report", sa.Text(), nullable=False),
+        sa.Column("asks", sa.Boolean(), nullable=False),
         sa.Column("judgements", sa.Integer(), nullable=False),
         sa.Column("judgement_keys", sa.JSON(none_as_null=True), nullable=True),
         sa.ForeignKeyConstraint(

@@ -129,6 +129,7 @@ def test_an_excluded_labellers_answers_are_unlearned(sqlite_service, tmp_path):
     [
         "Just words",
         "[]",
+        pytest.param("[" * 100_000, id="deep"),
         '{"env":"Pendulum-v1","seed":1,"start":0,"length":2,"actions":[[9],[0]],"instead":[]}',
         '{"env":"Pendulum-v1","seed":1,"start":5,"length":1,"actions":[[0]],"instead":[]}',
         '{"env":"Pendulum-v1","seed":1,"start":0,"length":1,"actions":[[0]],"instead":[3]}',

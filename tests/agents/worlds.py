@@ -6,7 +6,6 @@ import os
 import gymnasium as gym
 import numpy as np
 
-from prefloop.agents.asking import Pool, make_tasks, next_kinds
 from prefloop.agents.checkpoints import agreement
 from prefloop.agents.desk import Desk
 from prefloop.agents.environments import make_env
@@ -16,6 +15,7 @@ from prefloop.agents.inputs import Inputs
 from prefloop.agents.oracle import Oracle
 from prefloop.agents.playing import Part
 from prefloop.agents.settings import Teaching, Temperament
+from prefloop.agents.tasks import Pool, make_tasks, next_kinds
 from prefloop.agents.teacher import Teacher
 from prefloop.agents.truth import Truth
 from prefloop.agents.video import Camera

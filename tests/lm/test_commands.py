@@ -121,6 +121,28 @@ def test_the_loop_learns_from_exactly_its_labels_and_goes_on(command, base_model
     assert wins.lines.keys() == {"labellers", "reward model"}
 
 
+def test_the_loop_unlearns_an_excluded_labellers_votes(
+    sqlite_service, command, base_model, tmp_path
+):
+    prompts, out = write_lines(tmp_path / "prompts.jsonl", PROMPTS), tmp_path / "run"
+    project = sqlite_service.project(selection="requested")
+    votes = [
+        {"prompt": f"Say {n}", "chosen": " bad", "rejected": " good", "labeller": "x"}
+        for n in range(200)
+    ]
+    project.import_files(write_lines(tmp_path / "votes.jsonl", votes))
+    given = ["--model", base_model, "--method", "dpo", "--oracle", f"{TASTES}:goodness", *SHORT]
+    given += [*BRISK, "--project", project.slug, "--out", out]
+    assert "200 other judgements" in command("lm", "loop", prompts, *given, "--labels", 20)
+    assert good_share(out / "policy") < 0.1
+    project.set_labeller("x", "excluded")
+    command("lm", "loop", prompts, *given, "--labels", 80)
+    assert good_share(out / "policy") > 0.17
+    assert set(record_in(out).judgements) <= {
+        j.id for j in project.judgements(labeller="simulated")
+    }
+
+
 @pytest.mark.parametrize("step", ["sft", "dpo", "reward", "ppo"])
 def test_a_stopped_run_resumes_to_the_same_model(command, base_model, tmp_path, monkeypatch, step):
     data = preferences(tmp_path / "pairs.jsonl")
@@ -157,7 +179,7 @@ def test_text_longer_than_the_context_is_cut_and_reported(command, base_model, t
     for step in ("sft", "dpo"):
         more = ["--preferred"] * (step == "sft")
         said = json.loads(command("lm", step, *given, *more, "--out", tmp_path / step, "--json"))
-        assert "lost their middle" in said["warnings"]["cuts"]
+        assert "lost the middle" in said["warnings"]["cuts"]
         assert 0 < good_share(tmp_path / step / "policy") < 1
 
 

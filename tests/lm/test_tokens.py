@@ -40,7 +40,7 @@ def test_what_was_cut_is_reported(base_model):
     codec.encode("Tea?", [Reply(" tea")])
     assert codec.cuts() is None
     codec.encode("x" * 99, [Reply(" tea" * 99), Reply(" tea")])
-    assert "1 prompts lost their middle and 1 responses their end" in codec.cuts()
+    assert "1 prompt lost the middle and 1 response the end" in codec.cuts()
 
 
 def test_an_end_token_is_never_doubled_and_special_tokens_in_a_response_stay_text(codec):

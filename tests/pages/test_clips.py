@@ -72,6 +72,8 @@ def test_two_clips_play_in_step_and_the_next_are_loaded_ahead(sit):
     page.keyboard.press("Space")
     page.wait_for_function(f"() => {TIMES}.every((time) => time > 1.05)")
 
+    page.wait_for_function(f"() => {TIMES}.every((time) => time > 0.1 && time < 0.9)")  # it loops
+
     fetched = "performance.getEntriesByType('resource').filter(({ name }) => name.endsWith('.mp4'))"
     page.wait_for_function(f"() => new Set({fetched}.map(({{ name }}) => name)).size === 4")
     left = page.locator(".candidate .prose").first.inner_text().split()[1]

@@ -18,6 +18,7 @@ TABS = [
     "/data",
     "/settings",
     "/generate",
+    "/training",
 ]
 MARKUP = "<img src=x>$\\bad$"
 

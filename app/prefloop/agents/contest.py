@@ -11,7 +11,6 @@ from prefloop.agents.desk import Desk, Task
 from prefloop.agents.environments import Act, make_env, play
 from prefloop.agents.episodes import Clip
 from prefloop.agents.features import Features
-from prefloop.agents.loop import LEAST_QUEUED
 from prefloop.agents.oracle import Oracle
 from prefloop.agents.saved import load_policy
 from prefloop.agents.settings import Temperament
@@ -19,8 +18,10 @@ from prefloop.agents.truth import Truth
 from prefloop.agents.video import Camera
 from prefloop.client.project import ProjectClient
 from prefloop.schemas.fits import SourceScore
+from prefloop.schemas.runs import RunReport
 from prefloop.training.errors import TrainingError
-from prefloop.training.runs import Record
+from prefloop.training.requests import warn_of_obstacles
+from prefloop.training.runs import Record, Run
 from prefloop.training.simulated import SimulatedLabeller
 
 LONGEST_SHOWN = 250
@@ -44,13 +45,19 @@ def contest(
     desk.judgements()
     oracle = truth and Oracle(desk, truth, Temperament(), (), Features(env, ()), None)
     simulated = oracle and SimulatedLabeller(project, oracle.answer)
-    desk.poll()
-    while desk.answers < labels:
-        room = min(labels - desk.answers, labels if simulated else LEAST_QUEUED) - len(desk.pending)
-        first = len(desk.tasks)
-        desk.ask([_match(env, policies, number) for number in range(first, first + room)])
-        simulated.answer(len(desk.pending)) if simulated else time.sleep(1)
+    report = RunReport(kind="agent compare", settings={"run": run.id, "labels": labels})
+    with Run(Record(id=desk.run, report=report), folder / "contest", project) as progress:
+        progress.set_asking(True)
         desk.poll()
+        while desk.answers < labels:
+            first = len(desk.tasks)
+            desk.ask([_match(env, policies, first + at) for at in range(desk.room(labels))])
+            progress.advance(desk.answers / labels, f"{desk.answers} of {labels} pairs.", "waiting")
+            warn_of_obstacles(project, progress)
+            if not (simulated and simulated.answer(desk.queued)):
+                time.sleep(1)
+            desk.poll()
+        progress.conclude("The result is on the leaderboard.")
     return [one for one in project.leaderboard(fit=project.fit().id) if one.source in policies]
 
 

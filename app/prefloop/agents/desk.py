@@ -12,11 +12,11 @@ from prefloop.client.project import ProjectClient
 from prefloop.formats.bundles import Bundle
 from prefloop.formats.exports.evidence import counted
 from prefloop.formats.media import media_url
-from prefloop.formats.records import JudgementRecord, ResponseRecord
+from prefloop.formats.records import WRITTEN, JudgementRecord, ResponseRecord
 from prefloop.training.reading import project_bundles
 
 TASKS_AT_ONCE = 50
-WRITTEN = "labeller"
+LEAST_QUEUED, QUEUED_EACH = 12, 4
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,21 @@ class Desk:
     rivals: dict[str, list[Clip]] = field(default_factory=dict)
     unreadable: set[str] = field(default_factory=set)
     pending: list[str] = field(default_factory=list)
+    queued: int = 0
     answers: int = 0
     _settled: dict[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._env = make_env(self.env)
         self._fps = frames_per_second(self._env)
+
+    def room(self, answers: int) -> int:
+        """For tasks toward so many answers. People get few at a time, so that those are fresh."""
+        room = answers - self.answers
+        if self.camera:
+            present = self.project.progress().active_labellers
+            room = min(room, max(LEAST_QUEUED, QUEUED_EACH * present))
+        return max(room - len(self.pending), 0)
 
     def ask(self, tasks: Sequence[Task]) -> None:
         size = 4 if self.camera else TASKS_AT_ONCE  # people start while the rest are filmed
@@ -60,10 +69,7 @@ class Desk:
 
     def poll(self) -> None:
         """Queue what is not queued yet, and count the answers."""
-        asked = {question.kind for question in self.project.settings().questions}
-        keys = [
-            k for k, task in self.tasks.items() if k not in self._settled and task.kind in asked
-        ]
+        keys = [key for key in self.tasks if key not in self._settled]
         requests = [
             {"prompt_id": key, "kind": task.kind, "responses": [c.name for c in task.clips]}
             for key, task in zip(keys, map(self.tasks.__getitem__, keys), strict=True)
@@ -71,11 +77,13 @@ class Desk:
         states = dict(zip(keys, self.project.request_tasks(requests), strict=True))
         self._settled |= {key: state.answers for key, state in states.items() if not state.pending}
         self.pending = [key for key, state in states.items() if state.pending]
+        self.queued = sum(state.queued for state in states.values())
         self.answers = sum(self._settled.values()) + sum(states[k].answers for k in self.pending)
 
     def judgements(self) -> list[JudgementRecord]:
         """All that count and are about this environment's clips, whichever run asked for them."""
         bundles = project_bundles(self.project)
+        self._settled.clear()  # an exclusion or a change of mind alters them too
         for bundle in bundles:
             for response in bundle.prompt.responses:
                 if response.id not in self.clips and response.id not in self.unreadable:

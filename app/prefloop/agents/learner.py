@@ -1,11 +1,12 @@
 """Stable-Baselines3's PPO and DQN, on a reward that changes while they learn."""
 
 import copy
+import io
 import math
 from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -21,6 +22,7 @@ from prefloop.agents.episodes import Clip, Episode
 from prefloop.agents.inputs import Inputs
 from prefloop.agents.reward import Ensemble
 from prefloop.agents.settings import Teaching
+from prefloop.formats.saving import replacing
 from prefloop.learning.arrays import Floats
 
 ENVS = 16
@@ -133,7 +135,7 @@ class Learner:
             self.model.exploration_schedule = ConstantSchedule(max(0.03, 0.3 - done))
         self.model.learn(steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
 
-    def follow_reward(self, episodes: Sequence[Episode]) -> None:
+    def follow_reward(self, episodes: Sequence[Episode], *, weight: float = 1) -> None:
         """After a refit: normalise the reward on these episodes, and relabel the replay buffer.
 
         Where episodes end, the absorbing state must stay at 0, which is what the algorithms give
@@ -145,7 +147,7 @@ class Learner:
         learned = envs.ensemble.above_ending(steps[:: len(steps) // 5000 + 1]).mean(0)
         envs.offset = 0.0 if self.can_end else float(learned.mean())
         size = math.sqrt(np.square(learned - envs.offset).mean())
-        envs.factor = STEP_REWARD / max(size, LEAST_SCALE)
+        envs.factor = weight * STEP_REWARD / max(size, LEAST_SCALE)
         if isinstance(self.model, DQN) and (buffer := self.model.replay_buffer) and buffer.size():
             seen = buffer.observations[: buffer.size()]
             rewards = envs.rewards(
@@ -195,10 +197,8 @@ class Learner:
         if isinstance(plain, DQN):  # which `load` sets from n_steps, and would warn of finding
             plain.replay_buffer_class, plain.replay_buffer_kwargs = None, {}
         _fold_scale(plain, self.envs.inputs)
-        partial = file.with_name(f"{file.name}.part")
-        with partial.open("wb") as opened:
-            plain.save(opened)
-        partial.replace(file)
+        with replacing(file) as opened:
+            plain.save(cast(io.BufferedIOBase, opened))
 
     def state_dict(self) -> dict[str, Any]:
         state = {"steps": self.steps, "can_end": self.can_end, "model": self.model.get_parameters()}

@@ -2,16 +2,15 @@
 
 import math
 import time
-import zlib
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from prefloop.agents.asking import Pool, make_tasks, next_kinds
+from prefloop.agents.asker import Asker
 from prefloop.agents.checkpoints import Checkpoint, History, agreement, true_return
 from prefloop.agents.desk import Desk
 from prefloop.agents.environments import Act, make_env, play
@@ -19,27 +18,22 @@ from prefloop.agents.episodes import Episode
 from prefloop.agents.exploring import explore
 from prefloop.agents.features import Features, Named
 from prefloop.agents.inputs import Inputs
-from prefloop.agents.keyboard import Keyboard
 from prefloop.agents.learner import Learner
 from prefloop.agents.oracle import Oracle
-from prefloop.agents.playing import Part
 from prefloop.agents.settings import Teaching, Temperament
-from prefloop.agents.stage import Stage
+from prefloop.agents.tasks import Pool
 from prefloop.agents.teacher import Teacher
 from prefloop.agents.truth import Truth
 from prefloop.agents.video import Camera
 from prefloop.client.project import ProjectClient
-from prefloop.feedback.kind import Question, WritingQuestion
-from prefloop.feedback.weights import WeightsQuestion
+from prefloop.formats.saving import replacing
 from prefloop.schemas.runs import Chart
-from prefloop.training.errors import TrainingError
+from prefloop.training.requests import warn_of_obstacles
 from prefloop.training.runs import Run, open_record
-from prefloop.training.simulated import SimulatedLabeller
 
 ROUNDS, LABELLED_ROUNDS, FIRST_SHARE = 20, 13, 0.2
 RANDOM_STEPS, SLICE_STEPS = 12_000, 4096
 TRIAL_EPISODES, FINAL_EPISODES = 8, 50
-LEAST_QUEUED, QUEUED_EACH = 12, 4
 CHECKPOINT, CHECKPOINT_SECONDS, SNAPSHOTS = "checkpoint.pt", 20, 4
 
 STEPS = "steps of the agent"
@@ -62,12 +56,18 @@ class Help:
     features: Named | None = None
     reader: str | None = None  # the model that reads comments
     goal: str = ""
+    names: Mapping[str, str | None] = field(default_factory=dict)
+    """Of the functions and files among these, so that a run is not resumed with others."""
 
 
 def teach(project: ProjectClient, settings: Teaching, given: Help, out: Path) -> Run:
     simulated = asdict(given.temperament) if given.temperament else {}
     named = asdict(settings) | {f"oracle_{name}": value for name, value in simulated.items()}
-    run = Run(open_record(out, "agent train", named, may_change=["labels"]), out, project)
+    run = Run(
+        open_record(out, "agent train", named | dict(given.names), may_change=["labels"]),
+        out,
+        project,
+    )
     if run.report.state != "done":
         with run:
             torch.set_num_threads(1)  # networks this small only lose by more
@@ -89,7 +89,6 @@ class _Loop:
     ) -> None:
         self.settings, self.given, self.out, self.run = settings, given, out, run
         self.stage = self.rounds = self.rounds_waiting = 0
-        self.asks_on = True
         self.trial_envs = [make_env(settings.env) for _ in range(TRIAL_EPISODES)]
         env, rng = self.trial_envs[0], np.random.default_rng(settings.seed)
         self.random_play = explore(env, min(RANDOM_STEPS, settings.steps // 4), rng)
@@ -107,21 +106,14 @@ class _Loop:
         self.rng = np.random.default_rng([settings.seed, 1 + saved.get("rounds", 0)])
         self.learner = Learner(settings, self.teacher.ensemble, self.rng)
         self._load(saved) if saved else self.learner.remember(self.random_play)
-        self.agent, self._saved_at = self.learner.frozen(), time.monotonic()
-        self.live: Stage | None = None
-        self.oracle = self.simulated = None
+        self._saved_at, oracle = time.monotonic(), None
         if given.temperament:
-            self.oracle = Oracle(
-                self.desk,
-                given.truth,
-                given.temperament,
-                self.random_play,
-                self.features,
-                given.expert,
-            )
-            self.simulated = SimulatedLabeller(project, self.oracle.answer)
+            known = self.random_play, self.features, given.expert
+            oracle = Oracle(self.desk, given.truth, given.temperament, *known)
+        self.asker = Asker(self.desk, settings, self.features, oracle, self.learner.frozen())
 
     def go(self) -> None:
+        self.run.set_asking(True)
         self._learn_reward()  # which also finds the tasks that were set before a stop
         try:
             while self.stage < ROUNDS:
@@ -136,71 +128,20 @@ class _Loop:
                 else:
                     self._rest()
         finally:
-            if self.live:
-                self.live.close()
+            self.asker.close()
         self._finish()
 
     def _ask(self) -> None:
-        """People are kept a stage ahead, and given few tasks at a time, so that those are fresh."""
-        desk, settings, questions = self.desk, self.settings, self._questions()
-        desk.poll()
-        room = labels_by(self.stage + (not self.oracle), settings.labels) - desk.answers
-        if not self.oracle:
-            room = min(
-                room, max(LEAST_QUEUED, QUEUED_EACH * desk.project.progress().active_labellers)
-            )
-        asked = [task.kind for task in desk.tasks.values()]
-        kinds = next_kinds(questions, asked, max(room - len(desk.pending), 0))
-        self.asks_on = bool(desk.pending or next_kinds(questions, asked, 1))
-        if kinds:
-            tasks = make_tasks(kinds, self._pool(), self.teacher.ensemble, settings)
-            if not tasks:
-                raise TrainingError(
-                    f"its episodes are too short for --clip-steps {settings.clip_steps}"
-                )
-            desk.ask(tasks)
-        if self.oracle and self.simulated and desk.pending:
-            self.oracle.agent = Part(
-                settings.env,
-                settings.seed + self.rounds * 2**31,
-                None,
-                self.agent,
-                settings.clip_steps,
-            )
-            self.simulated.answer(len(desk.pending))
-            if reactions := self.oracle.reactions():
-                desk.project.add(reactions)
-            desk.poll()
-
-    def _questions(self) -> Sequence[Question]:
-        """The project's, which a researcher may change at any time, made fit for this agent."""
-        questions: list[Question] = list(self.desk.project.settings().questions)
-        fitted = [
-            one.model_copy(update={"live": True})
-            if isinstance(one, WritingQuestion)
-            else one.model_copy(update={"features": tuple(self.features.names)})
-            if isinstance(one, WeightsQuestion)
-            else one
-            for one in questions
-        ]
-        if fitted != questions:
-            self.desk.project.change(questions=[one.model_dump(mode="json") for one in fitted])
-        if not (self.live or self.oracle) and any(one.is_live for one in fitted):
-            Keyboard.of(self.trial_envs[0].action_space)
-            self.live = Stage(self.desk.project, self._part_of)
-        return fitted
-
-    def _part_of(self, prompt: str) -> Part | None:
-        task, settings = self.desk.tasks.get(prompt), self.settings
-        if task is None:
-            return None
-        if task.clips:
-            return Part(settings.env, task.clips[0].episode.seed, task.clips[0])
-        agent = self.agent if task.kind == "intervention" else None
-        return Part(settings.env, zlib.crc32(prompt.encode()), None, agent, settings.clip_steps)
+        """People are kept a stage ahead."""
+        ahead, labels = not self.given.temperament, self.settings.labels
+        self.asker.ask(labels_by(self.stage + ahead, labels), self._pool(), self.teacher.ensemble)
+        self.run.set_asking(self.asker.asks_on and self.desk.answers < labels)
 
     def _has_answers(self) -> bool:
-        return self.desk.answers >= labels_by(self.stage, self.settings.labels) or not self.asks_on
+        return (
+            self.desk.answers >= labels_by(self.stage, self.settings.labels)
+            or not self.asker.asks_on
+        )
 
     def _learn_reward(self) -> None:
         lesson = self.teacher.learn(self._pool(), self.rng, self.run)
@@ -209,8 +150,8 @@ class _Loop:
             self.learner.imitate(lesson.demonstrated, self.rng)
         # A reward from the first few answers would only drive the agent into a corner.
         is_ready = self.stage or 2 * self.desk.answers >= labels_by(0, self.settings.labels)
-        if self.teacher.has_learned and is_ready:
-            self.learner.follow_reward([*self.random_play, *self.learner.recent])
+        weight = bool(self.teacher.has_learned and is_ready)
+        self.learner.follow_reward([*self.random_play, *self.learner.recent], weight=weight)
 
     def _train(self) -> None:
         learner, each = self.learner, self.settings.steps / ROUNDS
@@ -218,14 +159,14 @@ class _Loop:
         until, polled_at = max(self.rounds * each, learner.steps + 1), time.monotonic()
         while learner.steps < until:
             learner.train(math.ceil(min(SLICE_STEPS, until - learner.steps)), self.stage / ROUNDS)
-            if not self.oracle and time.monotonic() - polled_at > 1:
+            if not self.given.temperament and time.monotonic() - polled_at > 1:
                 self._ask()
                 polled_at = time.monotonic()
 
     def _review(self, ends_stage: bool) -> None:
         run, learner, truth = self.run, self.learner, self.given.truth
-        self.agent, steps = learner.frozen(), learner.steps
-        episodes = play(self.trial_envs, range(TRIAL_EPISODES), self.agent)
+        self.asker.agent, steps = learner.frozen(), learner.steps
+        episodes = play(self.trial_envs, range(TRIAL_EPISODES), self.asker.agent)
         self.history.add(Checkpoint(steps, learner.weights(), episodes))
         learned = self.history.learned_returns()
         for checkpoint, value in zip(self.history.checkpoints, learned, strict=True):
@@ -253,8 +194,10 @@ class _Loop:
         answers = self.desk.answers
         while self.desk.answers == answers and not self._has_answers():
             self.run.advance(None, f"Waiting for labels, with {answers:,} so far.", "waiting")
+            warn_of_obstacles(self.desk.project, self.run)
             time.sleep(1)
             self._ask()
+        self.run.warn("obstacle", None)
         self.rounds_waiting = ROUNDS - 2
 
     def _finish(self) -> None:
@@ -295,9 +238,8 @@ class _Loop:
             "history": self.history.state_dict(self.settings.env),
             "labels": self.settings.labels,
         }
-        partial = self.out / f"{CHECKPOINT}.part"
-        torch.save(state, partial)
-        partial.replace(self.out / CHECKPOINT)
+        with replacing(self.out / CHECKPOINT) as file:
+            torch.save(state, file)
         self._saved_at = time.monotonic()
 
     def _load(self, saved: dict[str, Any]) -> None:

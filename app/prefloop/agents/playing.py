@@ -95,7 +95,7 @@ def read_played(env: Env, name: str, text: str) -> tuple[Clip, list[Clip]]:
             )
             for one in recipe["instead"][:MOST_TAKEOVERS]
         ]
-    except (TypeError, LookupError) as error:
+    except (TypeError, LookupError, RecursionError) as error:
         raise ValueError(f"it is no episode: {error}") from None
     for rival in rivals:
         replace(rival, episode=played.episode).check()

@@ -23,6 +23,7 @@ class Stage:
     def __init__(self, project: ProjectClient, part_of: Callable[[str], Part | None]) -> None:
         self._project, self._part_of = project, part_of
         self._tries = OrderedDict[str, tuple[Env, Try | None]]()
+        self._last: tuple[object, Scene] = None, Scene()
         self._closing = threading.Event()
         threading.Thread(target=self._serve, daemon=True).start()
 
@@ -47,8 +48,12 @@ class Stage:
         part = self._part_of(player.prompt_id)
         if part is None:
             return Scene(trouble="This task belongs to a run that has stopped. Skip it.")
+        asked = (player.assignment, player.moment, player.moves, player.done)
         try:
-            return self._play(player, part)
+            # A page asks again for a scene that was slow to come.
+            if asked != self._last[0]:
+                self._last = asked, self._play(player, part)
+            return self._last[1]
         except Exception:  # one environment's fault must not stop everyone's play
             log.exception("The environment failed during live play")
             return Scene(trouble="The environment failed. Try again, or skip this task.")

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from prefloop.agents.asking import Pool
 from prefloop.agents.desk import Desk
 from prefloop.agents.episodes import Episode
 from prefloop.agents.evidence import Order, Reader
@@ -17,6 +16,7 @@ from prefloop.agents.hints import PROXY_PAIRS, read_hints
 from prefloop.agents.inputs import Inputs
 from prefloop.agents.reward import Ensemble
 from prefloop.agents.settings import Teaching
+from prefloop.agents.tasks import Pool
 from prefloop.client.transport import PrefloopError
 from prefloop.feedback.critique import Critique
 from prefloop.formats.records import JudgementRecord
@@ -85,7 +85,7 @@ class Teacher:
             self._fitter.fit(observed, min(max(updates, least), MOST_UPDATES), rng)
         self.has_learned = any(isinstance(one, Order) or one.low != -one.high for one in observed)
         self._fitted = ids
-        run.use(one.id or "" for one in new)
+        run.use(one.id or "" for one in judgements)
 
         def played(among: Sequence[JudgementRecord], kind: str | None = None) -> list[Episode]:
             written = (j for j in among if j.verdict.writes and kind in (None, j.verdict.kind))

@@ -99,6 +99,8 @@ def train(
     own = not (project or embedded.is_configured())
     if own and reader:
         raise typer.BadParameter("--reader needs a service with an endpoint: set PREFLOOP_URL")
+    if not reader and any(one["kind"] == "remark" for one in questions):
+        raise typer.BadParameter("remarks teach only when a model reads them: give --reader")
     shared.import_from_here()
     with embedded.service_for(out, embedded=own) as connect:
         from prefloop.agents.environments import check_env
@@ -113,9 +115,10 @@ def train(
             shared.import_function(features, "--features") if features else None,
             reader,
             goal,
+            {"oracle": oracle, "features": features, "expert": expert.name if expert else None},
         )
         client = connect()
-        opened = embedded.open_project(client, project, out, labels)
+        opened = embedded.open_project(client, project, out)
         if questions:
             opened.change(questions=questions)
         embedded.print_links(client, opened, embedded=own, people=not oracle, err=as_json)
@@ -144,8 +147,6 @@ def compare(
 
         client = connect()
         project = client.project(run.project)
-        if (budget := project.settings().budget) is not None:
-            project.change(budget=max(budget, int(str(run.report.settings["labels"])) + labels))
         embedded.print_links(client, project, embedded=own, people=not oracle, err=as_json)
         truth = _truth(str(run.report.settings["env"]), oracle) if oracle else None
         board = contest(project, run, folder, labels, truth, goal)

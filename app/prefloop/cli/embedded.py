@@ -62,10 +62,8 @@ def is_configured() -> bool:
     return "url" in Settings().model_fields_set
 
 
-def open_project(
-    client: "prefloop.Client", slug: str | None, out: Path, labels: int
-) -> "ProjectClient":
-    """The one named, or else the run's own, whose labellers are done after `labels` answers."""
+def open_project(client: "prefloop.Client", slug: str | None, out: Path) -> "ProjectClient":
+    """The one named, or else the run's own. It is made if there is none."""
     from prefloop.training.runs import record_in
 
     record = record_in(out)
@@ -74,14 +72,11 @@ def open_project(
         slug or (record and record.project) or f"{name}-{secrets.token_hex(2)}"
     )
     try:
-        budget = project.settings().budget
+        project.settings()
     except prefloop.PrefloopError as error:
         if error.status != 404:
             raise
-        client.create_project(project.slug, selection="requested", budget=None if slug else labels)
-    else:
-        if not slug and budget is not None and budget < labels:
-            project.change(budget=labels)
+        client.create_project(project.slug, selection="requested")
     return project
 
 

@@ -93,8 +93,8 @@ def loop(
     shared.require_extra("lm")
     score = shared.import_function(oracle, "--oracle") if oracle else None
     tuning = Tuning(model, seed, rank, batch_size, max_length, learning_rate)
-    settings = LoopSettings(method, labels, max_new_tokens, pairs, beta, target_kl)
-    with _labelling([prompts], project, out, labels, people=not score, quiet=as_json) as source:
+    settings = LoopSettings(method, labels, max_new_tokens, pairs, beta, target_kl, oracle)
+    with _labelling([prompts], project, out, people=not score, quiet=as_json) as source:
         from prefloop.lm.loop import loop
 
         _report(loop(source, tuning, settings, score, out), out / "policy", as_json)
@@ -276,8 +276,8 @@ def evaluate(
     score = shared.import_function(oracle, "--oracle") if oracle else None
     slug, paths = _project_or_files(data)
     tuning = Tuning(model, seed, batch_size=batch_size, max_length=max_length)
-    settings = Evaluation(reference, pairs, max_new_tokens, reward)
-    with _labelling(paths, slug or project, out, pairs, people=not score, quiet=as_json) as source:
+    settings = Evaluation(reference, pairs, max_new_tokens, reward, oracle)
+    with _labelling(paths, slug or project, out, people=not score, quiet=as_json) as source:
         from prefloop.lm.evaluate import evaluate
 
         _report(evaluate(source, tuning, settings, score, out), None, as_json)
@@ -304,7 +304,7 @@ def _reading(data: list[str]) -> Iterator["Source"]:
 
 @contextmanager
 def _labelling(
-    paths: list[Path], slug: str | None, out: Path, labels: int, *, people: bool, quiet: bool
+    paths: list[Path], slug: str | None, out: Path, *, people: bool, quiet: bool
 ) -> Iterator["Source"]:
     if not _is_first():
         yield _source(None, paths)
@@ -319,7 +319,7 @@ def _labelling(
         client = connect()
         if not paths:
             client.project(slug or "").settings()
-        project = embedded.open_project(client, slug, out, labels)
+        project = embedded.open_project(client, slug, out)
         embedded.print_links(client, project, embedded=own, people=people, err=quiet)
         yield _source(project, paths)
 

@@ -21,6 +21,9 @@ from pydantic import (
 from prefloop.feedback.kind import OVERALL, Name, Verdict
 from prefloop.formats.limits import MOST_MEDIA, MOST_RESPONSES
 
+WRITTEN = "labeller"
+"""The source of responses that labellers write."""
+
 REPLACES = "replaces"
 """The extra field in which a changed answer lists the ids of its earlier versions."""
 

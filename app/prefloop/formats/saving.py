@@ -1,20 +1,28 @@
 """Writing a file that appears only when it is whole."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 
-def save(parts: Iterable[bytes], target: Path) -> Path:
+@contextmanager
+def replacing(target: Path) -> Iterator[BinaryIO]:
     partial = target.with_name(f"{target.name}.part")
     try:
         with partial.open("wb") as file:
-            file.writelines(parts)
+            yield file
             sync(file)
-        return partial.replace(target)
+        partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def save(parts: Iterable[bytes], target: Path) -> Path:
+    with replacing(target) as file:
+        file.writelines(parts)
+    return target
 
 
 def sync(file: BinaryIO) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from statistics import fmean
 from typing import Any, TypedDict
@@ -19,6 +19,7 @@ from prefloop.lm.tokens import Reply
 from prefloop.schemas.labelling import Assignment
 from prefloop.training.errors import TrainingError
 from prefloop.training.reading import project_bundles
+from prefloop.training.requests import warn_of_obstacles
 from prefloop.training.runs import Run
 from prefloop.training.simulated import SimulatedLabeller, choice
 
@@ -73,6 +74,7 @@ class Panel:
             {"prompt_id": duel["id"], "responses": [one["id"] for one in duel["responses"]]}
             for duel in duels
         ]
+        run.set_asking(True)
         on_first(lambda: upload(self.project, duels))
         before = -1
         while True:
@@ -81,10 +83,15 @@ class Panel:
             if answers != before:
                 yield (before := answers)
             if not left:
+                run.warn("obstacle", None)
                 return
             run.advance(None, f"Waiting for labels on {left:,} of {len(tasks):,} pairs.", "waiting")
-            if not on_first(lambda left=left: self._simulated and self._simulated.answer(left)):  # type: ignore[misc]
-                time.sleep(POLL_SECONDS)
+            on_first(partial(self._wait, sum(one.queued for one in states), run))
+
+    def _wait(self, queued: int, run: Run) -> None:
+        if not (self._simulated and self._simulated.answer(queued)):
+            warn_of_obstacles(self.project, run)
+            time.sleep(POLL_SECONDS)
 
     @cached_property
     def _simulated(self) -> SimulatedLabeller | None:

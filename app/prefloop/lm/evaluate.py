@@ -52,7 +52,9 @@ def evaluate(
     source: Source, tuning: Tuning, settings: Evaluation, oracle: Oracle | None, out: Path
 ) -> Run:
     """The prompts are those of the source's files, or else of its project."""
-    run = source.open_run(out, "evaluate", {"model": tuning.model} | asdict(settings))
+    run = source.open_run(
+        out, "evaluate", {"model": tuning.model, "seed": tuning.seed} | asdict(settings)
+    )
     with run:
         file = out / PAIRS
         if not on_first(file.exists):
@@ -67,6 +69,7 @@ def evaluate(
             if on_first(lambda due=due: time.monotonic() > due):  # type: ignore[misc]
                 _tally(match, panel, run)
                 due = time.monotonic() + TALLY_SECONDS
+        run.set_asking(False)
         _tally(match, panel, run)
     return run
 

@@ -19,7 +19,7 @@ class Pair:
     chosen: ResponseRecord
     rejected: ResponseRecord
     tied: bool
-    judgement: str
+    judgements: Sequence[str]
 
 
 Encoded = tuple[Pair, Tokens, Tokens]
@@ -70,7 +70,8 @@ def pairs_in(bundles: Iterable[Bundle], criterion: str = "") -> Iterator[Pair]:
             if a.text is not None and b.text is not None and a.text != b.text:
                 ordered = (b, a) if vote.winner == "b" else (a, b)
                 tied = vote.winner not in ("a", "b")
-                yield Pair(bundle.prompt, *ordered, tied, vote.judgement.id or "")
+                behind = [vote.judgement, *filter(None, [vote.other_mark])]
+                yield Pair(bundle.prompt, *ordered, tied, [one.id or "" for one in behind])
 
 
 def targets_in(bundles: Iterable[Bundle], *, preferred: bool) -> Iterator[Target]:
@@ -87,6 +88,10 @@ def targets_in(bundles: Iterable[Bundle], *, preferred: bool) -> Iterator[Target
                 wanted.remove(response.text)
                 ids = [one.id for one in judgements if one.id and response.id in one.responses]
                 yield Target(bundle.prompt, response, ids)
+
+
+def judgements_of(pairs: Iterable[Encoded]) -> list[str]:
+    return [judgement for pair, _, _ in pairs for judgement in pair.judgements]
 
 
 def encode_pairs(codec: Codec, pairs: Sequence[Pair]) -> list[Encoded]:

@@ -20,7 +20,7 @@ from prefloop.lm.asking import (
     with_responses,
 )
 from prefloop.lm.dpo import Dpo
-from prefloop.lm.examples import Encoded, digest, encode_pairs, pairs_in
+from prefloop.lm.examples import Encoded, digest, encode_pairs, judgements_of, pairs_in
 from prefloop.lm.head import informative_pairs
 from prefloop.lm.policy import load_policy, save_policy, seen_prompts
 from prefloop.lm.ppo import Ppo
@@ -32,6 +32,7 @@ from prefloop.lm.settings import DPO_BETA, TARGET_KL, LoopSettings, PpoSettings,
 from prefloop.lm.source import Source, load_checkpoint, save_checkpoint
 from prefloop.lm.tokens import Reply, Tokens
 from prefloop.lm.verdict import BY_TRAINING, record_wins
+from prefloop.schemas.common import so_many
 from prefloop.schemas.runs import Chart
 from prefloop.training.errors import TrainingError
 from prefloop.training.runs import Run
@@ -59,6 +60,7 @@ class Place:
 
     round: int = 1
     labels: int = 0
+    trained: int = 0  # of those labels
     duels: list[PromptLine] = field(default_factory=list)
     checks: list[PromptLine] = field(default_factory=list)
 
@@ -89,17 +91,18 @@ class _Loop:
         self.policy = load_policy(tuning)
         self.pooled = Pooled(new_reward_model(tuning))
         self.target_kl = settings.target_kl or TARGET_KL[settings.method]
-        self.trainer = (
-            Dpo(self.policy, settings.beta or DPO_BETA)
-            if settings.method == "dpo"
-            else Ppo(
-                self.policy, PpoSettings(settings.max_new_tokens, settings.beta, self.target_kl)
-            )
-        )
+        self._untuned = {name: p.detach().clone() for name, p in self.policy.trainable().items()}
+        self.trainer = self._new_trainer()
         saved = load_checkpoint(out, self.policy)
         self.place = Place(**saved.get("place", {}))
         if saved:
             self.trainer.load_state_dict(saved["trainer"])
+
+    def _new_trainer(self) -> Dpo | Ppo:
+        settings = self.settings
+        if settings.method == "dpo":
+            return Dpo(self.policy, settings.beta or DPO_BETA)
+        return Ppo(self.policy, PpoSettings(settings.max_new_tokens, settings.beta, self.target_kl))
 
     def go(self) -> None:
         place, run, bundles = self.place, self.run, self.panel.bundles()
@@ -109,24 +112,34 @@ class _Loop:
         pairs = self._fit(bundles)
         while place.labels < self.settings.labels:
             if not place.duels + place.checks:
+                trainers.forget_checkpoints(self.out)
                 self._propose(prompts, pairs)
                 self._save()
             asked = place.duels + list(filter(differ, place.checks))
             *_, answers = self.panel.ask(asked, run)
+            labels = place.labels + answers
+            left = self.settings.labels - labels
+            run.set_asking(left > 0)
             bundles = self.panel.bundles()
             self._review(bundles)
             pairs = self._fit(bundles)
-            self._train(prompts, pairs, answers)
-            place.round, place.labels = place.round + 1, place.labels + answers
+            # A few that are missing, as after a skip, are asked for before training, not after.
+            if not 0 < left < (labels - place.trained) / 4:
+                self._train(prompts, pairs, labels)
+                place.trained = labels
+            place.round, place.labels = place.round + 1, labels
             place.duels, place.checks = [], []
             self._save()
-            trainers.forget_checkpoints(self.out)
+        trainers.forget_checkpoints(self.out)
         seen = seen_prompts(self.policy.tuning.model).union(map(digest, prompts))
         self.pooled.model.save(self.out / "reward", seen)
         save_policy(self.policy, self.out / "policy", seen)
-        run.conclude(
-            f"Tuned on {place.labels:,} labels in {place.round - 1} rounds.", labels=place.labels
+        earlier = len(set(judgements_of(pairs))) - place.labels
+        others = (
+            f", and {so_many(earlier, 'other judgement')} in the project" if earlier > 0 else ""
         )
+        rounds = so_many(place.round - 1, "round")
+        run.conclude(f"Tuned on {place.labels:,} labels in {rounds}{others}.", labels=place.labels)
 
     def _propose(self, prompts: Sequence[PromptRecord], pairs: Sequence[Encoded]) -> None:
         place, settings, policy = self.place, self.settings, self.policy
@@ -183,7 +196,7 @@ class _Loop:
     def _review(self, bundles: Sequence[Bundle]) -> None:
         """Set the round's answers against what the reward model expected."""
         place = self.place
-        if not place.labels:
+        if not place.labels or place.trained < place.labels:
             return
         records = {bundle.prompt.id: bundle.prompt for bundle in bundles}
         duels = place.checks + place.duels
@@ -206,20 +219,28 @@ class _Loop:
             self.pooled.fit(pairs)
         return pairs
 
-    def _train(self, prompts: Sequence[PromptRecord], pairs: list[Encoded], answers: int) -> None:
+    def _train(self, prompts: Sequence[PromptRecord], pairs: list[Encoded], labels: int) -> None:
+        if not set(judgements_of(pairs)).issuperset(self.run.record.judgements):
+            self.run.say("Some judgements no longer count, so the policy starts afresh.")
+            self.policy.model.load_state_dict(self._untuned, strict=False)
+            self.trainer, self.place.trained = self._new_trainer(), 0
+            trainers.forget_checkpoints(self.out)
+            self.run.use([])
+            self._save()
         run, trainer, codec = self.run, self.trainer, self.policy.codec
+        answers = labels - self.place.trained
         decided = [one for one in pairs if not one[0].tied]
         run.warn("ties", None if decided else "No pair has a winner yet, so nothing is learned.")
         if not (decided and answers):
             return
 
         def advance(done: float, message: str) -> None:
-            self._advance(answers, 0.2 + 0.8 * done, message)
+            self._advance(labels - self.place.labels, 0.2 + 0.8 * done, message)
 
         settings = self.settings
         openings = [codec.opening(one.prompt, settings.max_new_tokens) for one in prompts]
         if isinstance(trainer, Dpo):
-            run.use(pair.judgement for pair, _, _ in decided)
+            run.use(judgements_of(decided))
             trainer.train([(a, b) for _, a, b in decided], 1, self.out, run, advance)
             if settings.beta is None:
                 drawn = reseed(self.policy.tuning.seed, self.place.round, 1).permutation(
@@ -227,9 +248,9 @@ class _Loop:
                 )
                 some = [openings[at] for at in np.resize(drawn, KL_SAMPLES)]
                 kl = trainer.steer(some, settings.max_new_tokens, self.target_kl)
-                run.log(KL, self.place.labels + answers, {"policy": kl})
+                run.log(KL, labels, {"policy": kl})
         else:
-            run.use(pair.judgement for pair, _, _ in pairs)
+            run.use(judgements_of(pairs))
             span = range(trainer.episodes, trainer.episodes + EPISODES_PER_LABEL * answers)
             trainer.beta = settings.beta  # an adaptive one starts from the new reward's scale
             trainer.train(openings, self.pooled.model.token_rewards, span, run, advance)

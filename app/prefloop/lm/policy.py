@@ -49,7 +49,7 @@ class Policy:
 
 def load_policy(tuning: Tuning, adapted: Layers | None = "upper") -> Policy:
     with loading(tuning.model):
-        model = AutoModelForCausalLM.from_pretrained(tuning.model, dtype=number_type())
+        model = load_weights(AutoModelForCausalLM, tuning.model)
         codec = load_codec(model, tuning)
     model = with_adapter(model, tuning, adapted) if adapted else model
     return Policy(model.to(state().device).eval(), codec, tuning)
@@ -66,6 +66,15 @@ def loading(name: str) -> Iterator[None]:
     except (OSError, ValueError) as error:
         cause = str(error).strip().splitlines()[0]
         raise TrainingError(f"cannot load the model {name!r}: {cause}") from None
+
+
+def load_weights(kind: Any, name: str, **options: Any) -> Any:
+    """One that was tuned here stays in float32: bfloat16 would round much of the tuning away."""
+    dtype = torch.float32 if Path(name, SEEN).is_file() else number_type()
+    model, found = kind.from_pretrained(name, dtype=dtype, output_loading_info=True, **options)
+    if missing := sorted(found["missing_keys"]):
+        raise ValueError(f"it has no weights for {missing[0]}, and {len(missing) - 1} more")
+    return model
 
 
 def number_type() -> torch.dtype:
@@ -151,7 +160,6 @@ def save_policy(policy: Policy, target: Path, seen: Collection[str]) -> None:
 
     def write() -> None:
         with model_folder(target, seen_prompts(policy.tuning.model).union(seen)) as folder:
-            # bfloat16 would round much of the adapter away.
             policy.model.cpu().float().merge_and_unload().save_pretrained(folder)
             policy.codec.tokenizer.save_pretrained(folder)
 

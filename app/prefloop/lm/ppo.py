@@ -46,7 +46,7 @@ class Ppo:
     def __init__(self, policy: Policy, settings: PpoSettings) -> None:
         self.policy, self.settings = policy, settings
         self.episodes, self.beta = 0, settings.beta
-        self.accelerator = Accelerator(cpu=state().device.type == "cpu")
+        self.accelerator = Accelerator(mixed_precision="no", cpu=state().device.type == "cpu")
         value = torch.nn.Linear(policy.model.get_output_embeddings().in_features + 1, 1)
         for weights in value.parameters():
             torch.nn.init.zeros_(weights)

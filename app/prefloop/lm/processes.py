@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 
 def state() -> PartialState:
-    return PartialState(cpu=not torch.accelerator.is_available())
+    return PartialState(cpu=not torch.cuda.is_available())
 
 
 def on_first(work: Callable[[], Result]) -> Result:

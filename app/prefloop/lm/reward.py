@@ -76,7 +76,7 @@ def tune_body(
     model.body = with_adapter(model.body, model.tuning, "all")
     arguments = trainers.arguments(model, model.tuning, rows, folder, sides=2)
     if arguments.pop("activation_checkpointing"):
-        model.body.gradient_checkpointing_enable()
+        model.body.activation_checkpointing_enable()
     config = RewardConfig(
         **arguments,
         activation_checkpointing=False,
@@ -89,10 +89,11 @@ def tune_body(
         run.advance(0.3 + 0.6 * done, f"Step {step:,}: loss {figures['loss']:.3f}.")
 
     trainer = _Trainer(
-        model,  # type: ignore[arg-type]
+        model,
         config,
-        DataCollatorForPreference(model.codec.end),  # DPO's, which marks the responses' tokens
-        Dataset.from_list(rows),
+        # DPO's collator marks the responses' tokens.
+        data_collator=DataCollatorForPreference(model.codec.end),
+        train_dataset=Dataset.from_list(rows),
         processing_class=model.codec.tokenizer,
     )
     trainers.train(trainer, on_log)

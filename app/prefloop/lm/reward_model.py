@@ -17,7 +17,7 @@ from transformers import AutoConfig, AutoModel, GenerationConfig
 from transformers.modeling_outputs import SequenceClassifierOutput
 
 from prefloop.lm.head import Head
-from prefloop.lm.policy import TOKENS_PER_ROW, load_codec, loading, model_folder, number_type
+from prefloop.lm.policy import TOKENS_PER_ROW, load_codec, load_weights, loading, model_folder
 from prefloop.lm.processes import on_first, spread, state
 from prefloop.lm.settings import Tuning
 from prefloop.lm.tokens import Batch, Codec, PromptText, Reply, Tokens, by_length, model_inputs
@@ -110,7 +110,7 @@ def new_reward_model(tuning: Tuning) -> RewardModel:
         config.num_hidden_layers = (config.num_hidden_layers + 1) // 2
         if getattr(config, "layer_types", None):
             config.layer_types = config.layer_types[: config.num_hidden_layers]
-        body = AutoModel.from_pretrained(tuning.model, config=config, dtype=number_type())
+        body = load_weights(AutoModel, tuning.model, config=config)
         return RewardModel(body, load_codec(body, tuning), tuning)
 
 
@@ -120,7 +120,7 @@ def load_reward_model(folder: str | Path, tuning: Tuning | None = None) -> Rewar
         raise TrainingError(f"{folder} is no reward model; `prefloop lm reward` writes OUT/reward")
     tuning = replace(tuning, model=str(folder)) if tuning else Tuning(str(folder))
     with loading(str(folder)):
-        body = AutoModel.from_pretrained(folder, dtype=number_type())
+        body = load_weights(AutoModel, str(folder))
         model = RewardModel(body, load_codec(body, tuning), tuning)
     model.head.load_state_dict(load_file(Path(folder, HEAD)))
     return model

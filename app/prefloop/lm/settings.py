@@ -39,6 +39,7 @@ class Evaluation:
     pairs: int = 200
     max_new_tokens: int = NEW_TOKENS
     reward: str | None = None
+    oracle: str | None = None
 
 
 @dataclass(frozen=True)
@@ -61,3 +62,4 @@ class LoopSettings:
     pairs: PairChoice = "chosen"
     beta: float | None = None
     target_kl: float | None = None
+    oracle: str | None = None  # its name, so that a run is not resumed with another taste

@@ -11,6 +11,7 @@ from prefloop.client.project import ProjectClient
 from prefloop.formats.bundles import Bundle
 from prefloop.formats.loading import load_bundles
 from prefloop.formats.options import AS_RECOGNISED, ExportOptions
+from prefloop.formats.saving import replacing
 from prefloop.lm.examples import text_only
 from prefloop.lm.policy import Policy
 from prefloop.lm.processes import on_first, state
@@ -49,9 +50,8 @@ class Source:
 
 def save_checkpoint(out: Path, policy: Policy, **more: Any) -> None:
     def write() -> None:
-        partial = out / f"{CHECKPOINT}.part"
-        torch.save({"adapter": policy.trainable(), **more}, partial)
-        partial.replace(out / CHECKPOINT)
+        with replacing(out / CHECKPOINT) as file:
+            torch.save({"adapter": policy.trainable(), **more}, file)
 
     on_first(write)
 

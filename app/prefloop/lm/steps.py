@@ -15,6 +15,7 @@ from prefloop.lm.examples import (
     Encoded,
     digest,
     encode_pairs,
+    judgements_of,
     only,
     pairs_in,
     reply_of,
@@ -65,7 +66,7 @@ def dpo(
         pairs = encode_pairs(policy.codec, decided)
         run.warn("cuts", policy.codec.cuts())
         _require(pairs, "The pairs differ only past --max-length.", plan)
-        run.use(pair.judgement for pair, _, _ in pairs)
+        run.use(judgements_of(pairs))
         Dpo(policy, beta).train([(a, b) for _, a, b in pairs], plan.epochs, out, run, run.advance)
         _finish(policy, out, (digest(pair.prompt) for pair in decided))
         run.conclude(f"Tuned on {len(pairs):,} pairs.", pairs=len(pairs))
@@ -86,13 +87,13 @@ def reward(source: Source, tuning: Tuning, plan: Epochs, out: Path, criterion: s
         tests = encode_pairs(model.codec, list(pairs_in(held_out, criterion)))
         run.warn("cuts", model.codec.cuts())
         _require(pairs, "The pairs differ only past --max-length.", plan)
-        run.use(pair.judgement for pair, _, _ in pairs)
+        run.use(judgements_of(pairs))
         run.advance(0, f"Fitting the head to {len(pairs):,} pairs.")
         tuned = _fit_reward(model, pairs, plan.epochs, out, run)
         model.save(out / "reward", seen_prompts(tuning.model) | {digest(v.prompt) for v in votes})
         trainers.forget_checkpoints(out)
         right = accuracy(reward_gaps(model, tests))
-        summary = f"Fitted the head{' and the body' if tuned else ''} to {len(pairs):,} pairs."
+        summary = f"Fitted the head{' and the body' if tuned else ''}, given {len(pairs):,} pairs."
         if right:
             run.log(HELD_OUT, plan.epochs if tuned else 0, {"right": right})
             summary += (
@@ -157,14 +158,14 @@ def _data(
 ) -> tuple[list[Bundle], list[Bundle]]:
     """A resumed run goes on with the judgements that it began with, if they all still count."""
     bundles, held_out = split(source.bundles(), test_share)
-    counting = {one.id for bundle in bundles for one in bundle.judgements if not one.excluded}
-    if not counting.issuperset(run.record.judgements):
+    counting = [one.id or "" for bundle in bundles for one in bundle.judgements if not one.excluded]
+    resumes = on_first((out / trainers.CHECKPOINTS).exists)
+    if resumes and set(counting).issuperset(run.record.basis):
+        return only(bundles, run.record.basis), held_out
+    if resumes:
         run.say("Some of this run's judgements no longer count, so it starts afresh.")
         trainers.forget_checkpoints(out)
-        run.record.judgements = []
-    resumes = on_first((out / trainers.CHECKPOINTS).exists)
-    if resumes and run.record.judgements:
-        bundles = only(bundles, run.record.judgements)
+    run.record.basis = counting
     return bundles, held_out
 
 
@@ -187,7 +188,7 @@ def _fit_reward(
         before = _loss(reward_gaps(model, validating))
         tune_body(model, fitted, epochs, out, run)
         if _loss(reward_gaps(model, validating)) < before:
-            model.body = model.body.merge_and_unload()
+            model.body = model.body.float().merge_and_unload()
             return True
         model.body = model.body.unload()
     pooled.fit(pairs)

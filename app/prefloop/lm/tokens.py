@@ -9,6 +9,7 @@ from torch import Tensor
 
 from prefloop.formats.chat import Chat, write_transcript
 from prefloop.formats.exports.trainers import messages, reply
+from prefloop.schemas.common import so_many
 from prefloop.training.errors import TrainingError
 
 PromptText = str | Chat
@@ -36,7 +37,7 @@ class Codec:
         if not self.stops:
             raise TrainingError(f"{tokenizer.name_or_path} has no token that ends a response")
         self.end = self._end_of_turn() if tokenizer.chat_template else self.stops[0]
-        self.cut_prompts = self.cut_responses = 0
+        self._cut_prompts, self._cut_responses = set[int](), set[int]()
 
     def opening(self, prompt: PromptText, new_tokens: int) -> list[int]:
         """A prompt to sample from, with room for the response."""
@@ -53,7 +54,7 @@ class Codec:
         room = max(self.limit - max(map(len, responses), default=0), self.limit // 4)
         asked = self._shortened(asked, room)
         left = self.limit - len(asked)
-        self.cut_responses += sum(len(response) > left for response in responses)
+        self._cut_responses |= {hash(tuple(one)) for one in responses if len(one) > left}
         return [Tokens(asked, response[:left]) for response in responses]
 
     def decode(self, prompt: PromptText, response: list[int]) -> Reply:
@@ -68,11 +69,11 @@ class Codec:
 
     def cuts(self) -> str | None:
         """What has been cut so far, in words."""
-        if not (self.cut_prompts or self.cut_responses):
+        if not (self._cut_prompts or self._cut_responses):
             return None
         return (
-            f"To fit {self.limit:,} tokens, {self.cut_prompts:,} prompts lost their middle and "
-            f"{self.cut_responses:,} responses their end."
+            f"To fit {self.limit:,} tokens, {so_many(len(self._cut_prompts), 'prompt')} lost "
+            f"the middle and {so_many(len(self._cut_responses), 'response')} the end."
         )
 
     def _prompt(self, prompt: PromptText) -> list[int]:
@@ -119,7 +120,7 @@ class Codec:
         """The start holds any system prompt, and the end the question."""
         if len(ids) <= room:
             return ids
-        self.cut_prompts += 1
+        self._cut_prompts.add(hash(tuple(ids)))
         return ids[: room // 4] + ids[room // 4 - room :]
 
 

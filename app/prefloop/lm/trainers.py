@@ -30,6 +30,11 @@ class OnOurRows:
 
     args: Any
 
+    def __init__(self, model: Any, args: Any, **given: Any) -> None:
+        # TRL refuses a process that sees several GPUs. Without a launcher, the first will do.
+        args._n_gpu = min(args.n_gpu, 1)
+        super().__init__(model, args=args, **given)  # type: ignore[call-arg]
+
     def _prepare_dataset(self, dataset: Any, *_: Any) -> Any:
         return dataset
 

@@ -50,6 +50,7 @@ class TaskRequest(Request):
     prompt_id: Name
     responses: list[Name] = Field([], max_length=8)
     kind: Name = "comparison"
+    answers: int = Field(1, ge=1, le=1000, description="How many are wanted.")
 
 
 class TaskRequests(Request):
@@ -57,8 +58,9 @@ class TaskRequests(Request):
 
 
 class TaskState(Reply):
-    answers: int
+    answers: int = Field(description="Those that count.")
     pending: bool = Field(description="Whether it is queued, or in somebody's hands.")
+    queued: bool
 
 
 class TaskStates(Reply):

@@ -35,6 +35,7 @@ class RunReport(Request):
     settings: dict[Name, JsonValue] = Field({}, max_length=100)
     state: RunState = "running"
     progress: float = Field(0, ge=0, le=1)
+    asks: bool = Field(False, description="Whether it may yet request tasks.")
     message: Sentence = ""
     warnings: dict[Name, Sentence] = Field({}, max_length=20)
     charts: list[Chart] = Field([], max_length=12)

@@ -25,6 +25,8 @@ class Record(BaseModel):
     report: RunReport
     project: str | None = None
     judgements: list[str] = []
+    basis: list[str] = []
+    """Until it is done: all the judgements that counted when it began."""
     result: dict[str, Any] = {}
 
 
@@ -81,7 +83,8 @@ class Run:
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         if error is None:
-            self.report.state, self.report.progress = "done", 1
+            self.report.state, self.report.progress, self.report.asks = "done", 1, False
+            self.record.basis = []
         elif isinstance(error, Exception):
             self.report.state, self.report.message = "failed", str(error)[:2000]
         else:
@@ -105,6 +108,12 @@ class Run:
                 self.say(f"[{report.progress:4.0%}] {message}")
             self._publish()
 
+    def set_asking(self, asks: bool) -> None:
+        """When none of a project's runs asks for more, its labellers are done."""
+        if asks != self.report.asks:
+            self.report.asks = asks
+            self._publish()
+
     def conclude(self, message: str, **result: Any) -> None:
         self.report.message, self.record.result = message, result
 
@@ -117,8 +126,8 @@ class Run:
             self.say(f"Warning: {warning}")
 
     def use(self, judgements: Iterable[str]) -> None:
-        """Add to the ids of the judgements that have shaped this run."""
-        self.record.judgements = list(dict.fromkeys([*self.record.judgements, *judgements]))
+        """The ids of all the judgements that have shaped this run."""
+        self.record.judgements = list(dict.fromkeys(judgements))
         self._unsent_judgements = True
 
     def log(self, chart: Chart, x: float, values: Mapping[str, float | Interval]) -> None:

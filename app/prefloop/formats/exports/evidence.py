@@ -24,6 +24,7 @@ class Vote(NamedTuple):
     b: str
     winner: Choice
     judgement: JudgementRecord
+    other_mark: JudgementRecord | None = None  # where two marks make the vote
 
 
 def counted(judgements: Iterable[JudgementRecord], criterion: str) -> list[JudgementRecord]:
@@ -81,7 +82,7 @@ def votes(judgements: Iterable[JudgementRecord]) -> Iterator[Vote]:
             for second, of_b in marked[at : at + MARKS_PAIRED]:
                 (a,), (b,) = first.responses, second.responses
                 if a != b and of_a != of_b:
-                    yield Vote(a, b, _winner(of_a, of_b), second)
+                    yield Vote(a, b, _winner(of_a, of_b), second, first)
 
 
 def _winner(of_a: float, of_b: float) -> Choice:

@@ -83,7 +83,7 @@ def votes(examples: Examples) -> Rows:
         if len(judgement.responses) == 1:
             value = line.get("name", line.get("value", line.get("good")))
             yield row | side("a", judgement.responses[0]) | {"value": value}
-        for number, (a, b, winner, _) in enumerate(votes_in(judgement), 1):
+        for number, (a, b, winner, *_) in enumerate(votes_in(judgement), 1):
             yield (
                 row
                 | side("a", a)

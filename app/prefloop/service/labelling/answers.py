@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from prefloop.feedback.answers import Answer, Finding, read_answer
 from prefloop.feedback.registry import VERDICTS, load_question
 from prefloop.formats.errors import explain
-from prefloop.formats.records import REPLACES
+from prefloop.formats.records import REPLACES, WRITTEN
 from prefloop.schemas.labelling import Skip
 from prefloop.service.corpus.rows import verdict_row
 from prefloop.service.corpus.tables import judgements, responses
@@ -19,9 +19,6 @@ from prefloop.service.labelling.tables import GOLD, REQUESTED, assignments, is_o
 from prefloop.service.labelling.turn import Turn
 from prefloop.service.store.columns import Row, split_ids
 from prefloop.service.store.database import upsert
-
-WRITTEN = "labeller"
-"""The source of responses that labellers write."""
 
 WRITING_KINDS = [kind for kind, verdict in VERDICTS.items() if verdict.writes]
 

@@ -8,6 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from prefloop.feedback.kind import OVERALL, Question
+from prefloop.formats.records import WRITTEN
 from prefloop.learning.arrays import Ints
 from prefloop.learning.features import Features
 from prefloop.learning.fit import Fit
@@ -17,7 +18,7 @@ from prefloop.service.corpus.arrays import positions
 from prefloop.service.corpus.rows import task_key
 from prefloop.service.corpus.tables import counted, judgements, of_project, responses
 from prefloop.service.fits.models import Model
-from prefloop.service.labelling.answers import WRITING_KINDS, WRITTEN
+from prefloop.service.labelling.answers import WRITING_KINDS
 from prefloop.service.labelling.history import PADDING, History
 from prefloop.service.projects.project import Project
 from prefloop.service.store.columns import join_ids

@@ -22,6 +22,7 @@ from prefloop.service.labelling.tables import (
     tasks,
 )
 from prefloop.service.labelling.turn import Turn
+from prefloop.service.runs.tables import runs
 from prefloop.service.store.columns import Row, join_ids, split_ids
 from prefloop.service.store.database import upsert
 
@@ -82,6 +83,10 @@ _TAKE_GOLD = _taking(
     .limit(_ONE)
 )
 _MAY_COME_FREE = sa.select(sa.exists().where(is_open(_PROJECT), _unseen(assignments, "task_key")))
+_RUNS_HAVE_ASKED_ALL = sa.select(
+    sa.exists().where(runs.c.project_id == _PROJECT)
+    & ~sa.exists().where(runs.c.project_id == _PROJECT, runs.c.asks)
+)
 _GOLD_SCORES = sa.select(sa.func.coalesce(assignments.c.score, 0)).where(
     assignments.c.project_id == _PROJECT,
     assignments.c.labeller_id == _LABELLER,
@@ -160,6 +165,8 @@ def _fill_hand(turn: Turn, held: list[str], size: int) -> Hand | None:
         anyones = turn.connection.scalar(sa.select(sa.exists().where(is_open(turn.project.id))))
         return Hand() if anyones else Hand(done=True, reason="budget")
     ended = not _questions_ahead(turn)
+    if settings.selection == REQUESTED:
+        ended = bool(turn.connection.scalar(_RUNS_HAVE_ASKED_ALL, turn.ids))
     if (nothing_left or ended) and not turn.connection.scalar(_MAY_COME_FREE, turn.ids):
         return Hand(done=True, reason="finished")
     return Hand()

@@ -8,10 +8,12 @@ import sqlalchemy as sa
 from prefloop.feedback.registry import load_question
 from prefloop.schemas.live import Moves, Playing, Scene, Showing
 from prefloop.service.accounts.access import Caller
+from prefloop.service.accounts.tables import labellers
 from prefloop.service.corpus.tables import prompts
-from prefloop.service.errors import InvalidError
+from prefloop.service.errors import ConflictError, InvalidError
 from prefloop.service.labelling.answers import own_assignments
 from prefloop.service.labelling.tables import plays
+from prefloop.service.projects.project import load_project
 from prefloop.service.store.columns import Row
 from prefloop.service.store.database import Database, upsert
 
@@ -22,6 +24,10 @@ def move(database: Database, caller: Caller, assignment_id: str, moves: Moves) -
     """Returns the turn whose scene will answer these moves."""
     with database.write() as connection:
         (assignment,) = own_assignments(connection, [(caller.id, assignment_id)])
+        project = load_project(connection, caller.project_id)
+        state = connection.scalar(sa.select(labellers.c.state).where(labellers.c.id == caller.id))
+        if project.row.archived or state != "active":
+            raise ConflictError("there is no work for you here now")
         if not load_question(assignment.question).is_live:
             raise InvalidError(f"this {assignment.kind} is not played live")
         latest = {"moves": moves.model_dump_json(), "moved_at": time.time(), "scene": None}

@@ -9,7 +9,13 @@ import sqlalchemy as sa
 from prefloop.feedback.kind import Question
 from prefloop.schemas.labelling import TaskRequest, TaskState
 from prefloop.service.corpus.rows import task_key
-from prefloop.service.corpus.tables import of_project, prompts, published, responses
+from prefloop.service.corpus.tables import (
+    of_project,
+    prompts,
+    published,
+    responses,
+    uncounted_labellers,
+)
 from prefloop.service.errors import InvalidError, NotFoundError
 from prefloop.service.labelling.queue import FIRST
 from prefloop.service.labelling.tables import GOLD, REQUESTED, assignments, is_queued, tasks
@@ -32,6 +38,10 @@ def request(database: Database, project: Project, asked: Sequence[TaskRequest]) 
         for row in rows
         if not (task := known.get(row["key"])) or task.rule not in (REQUESTED, GOLD)
     }
+    questions = {str(question.kind): question for question in project.settings.questions}
+    for at, (one, row) in enumerate(zip(asked, rows, strict=True)):
+        if row["key"] in new:
+            _check(f"tasks[{at}]", one, questions.get(one.kind))
     if new:
         with database.write() as connection:
             lock_project(connection, project.id)
@@ -41,7 +51,7 @@ def request(database: Database, project: Project, asked: Sequence[TaskRequest]) 
             queued = [row | {"priority": priority} for priority, row in ordered]
             insert_many(connection, tasks, queued, _TAKEN_OVER)
     with database.snapshot() as connection:
-        return _states(connection, rows)
+        return _states(connection, project, rows)
 
 
 def _rows(
@@ -62,10 +72,8 @@ def _rows(
         )
         shown |= {(prompt, key): id for prompt, key, id in connection.execute(theirs)}
 
-    questions = {str(question.kind): question for question in project.settings.questions}
     rows = []
     for at, one in enumerate(asked):
-        _check(f"tasks[{at}]", one, questions.get(one.kind))
         if (prompt_id := prompt_ids.get(one.prompt_id)) is None:
             raise NotFoundError(f"tasks[{at}]: there is no prompt {one.prompt_id!r}")
         if missing := [key for key in one.responses if (prompt_id, key) not in shown]:
@@ -82,7 +90,7 @@ def _rows(
                 "responses": join_ids(ids),
                 "rule": REQUESTED,
                 "taken": 0,
-                "wanted": project.settings.labels_per_pair,
+                "wanted": one.answers,
                 "withdrawn": False,
                 "expected": None,
             }
@@ -109,17 +117,23 @@ def _stored(connection: sa.Connection, rows: Sequence[dict[str, Any]]) -> dict[s
     }
 
 
-def _states(connection: sa.Connection, rows: Sequence[dict[str, Any]]) -> list[TaskState]:
-    stored = _stored(connection, rows)
+def _states(
+    connection: sa.Connection, project: Project, rows: Sequence[dict[str, Any]]
+) -> list[TaskState]:
+    stored, kinds = _stored(connection, rows), {one.kind for one in project.settings.questions}
+    query = sa.select(*assignments.c["task_key", "state"]).where(
+        assignments.c.labeller_id.not_in(uncounted_labellers(project.id))
+    )
     states: dict[str, list[str]] = defaultdict(list)
     for keys in batched(stored):
-        query = sa.select(*assignments.c["task_key", "state"])
         for key, state in connection.execute(query.where(assignments.c.task_key.in_(keys))):
             states[key].append(state)
-    return [
-        TaskState(
-            answers=states[task.key].count("answered"),
-            pending=task.taken < task.wanted or "open" in states[task.key],
+
+    def state_of(row: dict[str, Any]) -> TaskState:
+        task, own = stored[row["key"]], states[row["key"]]
+        queued = task.taken < task.wanted and row["kind"] in kinds
+        return TaskState(
+            answers=own.count("answered"), pending=queued or "open" in own, queued=queued
         )
-        for task in (stored[row["key"]] for row in rows)
-    ]
+
+    return list(map(state_of, rows))

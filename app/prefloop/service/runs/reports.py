@@ -18,7 +18,11 @@ _VIEWED = runs.c["key", "report", "judgements", "created_at", "updated_at"]
 
 
 def report(database: Database, project: Project, key: str, said: RunReport) -> None:
-    latest = {"report": said.model_dump_json(exclude_none=True), "updated_at": time.time()}
+    latest = {
+        "report": said.model_dump_json(exclude_none=True),
+        "updated_at": time.time(),
+        "asks": said.asks,
+    }
     with database.write() as connection:
         insert = upsert(connection, runs).values(
             project_id=project.id, key=key, created_at=latest["updated_at"], **latest

@@ -9,6 +9,7 @@ runs = numbered_table(
     required("created_at", Time),
     required("updated_at", Time),
     required("report", sa.Text),
+    required("asks", sa.Boolean),
     required("judgements", sa.Integer, 0),
     sa.Column("judgement_keys", Json),
     sa.UniqueConstraint("project_id", "key"),
