@@ -1,14 +1,18 @@
 """The pages on which people watch clips and teach an agent."""
 
+import io
 import os
+import wave
 
 import pytest
 from playwright.sync_api import expect
 
+from prefloop import media_url
 from prefloop.agents.playing import Part
 from prefloop.agents.stage import Stage
 from tests.agents.worlds import Classroom, idle
 from tests.support.browsing import answer_by_key, shown_task, violations
+from tests.support.corpus import picture
 from tests.support.service import eventually
 
 TIMES = "[...document.querySelectorAll('.task video')].map((video) => video.currentTime)"
@@ -192,3 +196,21 @@ def test_the_controls_are_taken_from_the_agent(sit):
     name = room.stored().responses[0]
     (rival,), played = room.desk.rivals[name], room.desk.clips[name]
     assert (played.actions[rival.start], rival.actions[0]) == (2, 0)
+
+
+def test_pictures_and_sound_are_shown_to_labellers_and_researchers(sqlite_service, open_page):
+    sound = io.BytesIO()
+    with wave.open(sound, "wb") as written:
+        written.setparams((1, 1, 8000, 0, "NONE", ""))
+        written.writeframes(bytes(range(100, 160)) * 200)
+    shown = [{"id": colour, "media": media_url(picture(colour))} for colour in ("red", "blue")]
+    asked = {"id": "q", "prompt": "Which fits?", "media": media_url(sound.getvalue())}
+    project = sqlite_service.project([asked | {"responses": shown}])
+    researcher = sqlite_service.client.invite_user(project.slug, projects=[project.slug])
+    desk, staff = open_page(project.invite("simulated").url), open_page(researcher.url)
+    staff.goto(f"{sqlite_service.url}{project.path}/prompt?prompt_id=q")
+    for name, page in (("pictures", desk), ("prompt", staff)):
+        widths = "[...document.querySelectorAll('img.media')].map((one) => one.naturalWidth)"
+        page.wait_for_function(f"() => {widths}.join() === '320,320'")
+        page.wait_for_function("() => document.querySelector('audio').duration === 1.5")
+        look(page, name)

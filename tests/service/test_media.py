@@ -130,3 +130,15 @@ def test_media_runs_and_feedback_on_moments_come_back_from_a_backup(tmp_path):
         project = new.client.project(project.slug)
         assert (b"".join(project.export_bytes()), project.runs()) == before
         assert len(project.judgements()) == len(said)
+
+
+def test_two_columns_of_pictures_are_a_pair_to_judge(sqlite_service, tmp_path):
+    (tmp_path / "red.png").write_bytes(RED)
+    (tmp_path / "blue.png").write_bytes(BLUE)
+    rows = "Question;Image A;Image B;Media;Winner\nWarmer?;red.png;blue.png;Radio;A"
+    (tmp_path / "pairs.csv").write_text(rows)
+    project = sqlite_service.project()
+    report = project.import_files(*tmp_path.iterdir())
+    assert (report.responses, report.added) == (2, 1)
+    (prompt,) = project.prompts()
+    assert (prompt.media, len({one.media[0] for one in prompt.responses})) == (None, 2)

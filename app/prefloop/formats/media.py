@@ -6,6 +6,7 @@ A record names each as a data URL, as a file that comes in the same import, or b
 import base64
 import hashlib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -59,8 +60,7 @@ def is_media(start: bytes) -> bool:
     return bool(start) and filetype.guess_extension(start) in TYPES
 
 
-def names_media(value: object) -> bool:
-    listed = value if isinstance(value, list) else [value]
+def names_media(listed: Iterable[object]) -> bool:
     return all(isinstance(one, str) and _MENTION.match(one.strip()) for one in listed)
 
 

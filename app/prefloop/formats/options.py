@@ -28,7 +28,7 @@ SIDES = "abcdefgh"
 ROLES = (
     *("prompt", "prompt_id", "system", "input"),
     *(*SIDES, "source_a", "source_b", "id_a", "id_b", "winner", "strength", "sides_known"),
-    *("chosen", "rejected"),
+    *("chosen", "rejected", "media", "media_a", "media_b"),
     *("response", "responses", "models", "source", "good", "rating", "score"),
     *("labeller", "id", "criterion", "comment", "seconds", "at"),
 )

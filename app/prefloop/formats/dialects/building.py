@@ -11,7 +11,6 @@ from prefloop.feedback.comparison import Choice
 from prefloop.formats.chat import Chat
 from prefloop.formats.dialects.dialect import JudgeVote, Mark
 from prefloop.formats.dialects.values import name_of
-from prefloop.formats.media import names_media
 from prefloop.formats.native import read_judgement
 from prefloop.formats.records import JudgementRecord, PromptRecord, ResponseRecord
 from prefloop.formats.spelling import is_blank, is_missing
@@ -24,6 +23,7 @@ class Candidate(NamedTuple):
     source: object = None
     id: object = None
     scores: dict[str, float] | None = None
+    media: Sequence[str] = ()
 
 
 def digest(*content: object) -> str:
@@ -35,6 +35,7 @@ def prompt_record(
     candidates: Sequence[Candidate | str],
     id: object = None,
     extra: dict[str, Any] | None = None,
+    media: Sequence[str] = (),
 ) -> PromptRecord:
     uses: dict[str, int] = {}
     responses = []
@@ -45,16 +46,17 @@ def prompt_record(
         if count > 1:
             response = response.model_copy(update={"id": f"{response.id}-{count}"})
         responses.append(response)
-    media = extra.get("media") if extra else None
-    if extra and media and not names_media(media):
-        extra, media = extra | {"media": None, "media_label": media}, None
     key = name_of(id) or (digest(prompt, media) if media else digest(prompt))
-    own = {"id": key, "prompt": prompt, "responses": responses}
+    own = {"id": key, "prompt": prompt, "responses": responses, "media": media}
     return PromptRecord.model_validate(extra | own if extra else own)
 
 
 def _response(candidate: Candidate) -> ResponseRecord:
     text, source, id = candidate.text, name_of(candidate.source), name_of(candidate.id)
+    if media := list(candidate.media):
+        return ResponseRecord(
+            id=id or digest(source, text, media), text=text, source=source, media=media
+        )
     if candidate.scores or len(text or "") > _LONGEST_REMEMBERED:
         return _new_response(text, source, id, candidate.scores)
     return _remembered_response(text, source, id)

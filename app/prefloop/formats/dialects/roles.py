@@ -10,6 +10,7 @@ from prefloop.formats.spelling import RESPONSE_WORDS, squash
 
 _RESPONSE = f"(?:{RESPONSE_WORDS})"
 _SOURCE = "(?:source|model|system|generator)"
+_MEDIA = "(?:media|images?|audios?|videos?)"
 _ORDINALS = {"a": "|left|first", "b": "|right|second"}
 
 
@@ -35,6 +36,9 @@ _USUAL_NAMES: dict[str, list[str]] = {
     **{side: _side_names(side) for side in SIDES},
     "source_a": [f"{_SOURCE}(?:a|1|left)|left{_SOURCE}|chosen{_SOURCE}|{_SOURCE}chosen"],
     "source_b": [f"{_SOURCE}(?:b|2|right)|right{_SOURCE}|rejected{_SOURCE}|{_SOURCE}rejected"],
+    "media": [_MEDIA],
+    "media_a": [f"{_MEDIA}(?:a|1|left)|left{_MEDIA}"],
+    "media_b": [f"{_MEDIA}(?:b|2|right)|right{_MEDIA}"],
     "id_a": ["ida|aid"],
     "id_b": ["idb|bid"],
     "responses": ["responses|completions|outputs|generations|candidates"],
@@ -89,6 +93,8 @@ def by_role(row: Row, columns: Columns) -> Row:
         # A column that is both a response and its source is named after the source.
         if side in roles and roles[side] == roles.get(f"source_{side}"):
             cells[f"source_{side}"] = roles[side]
+    if "media_a" in cells and not cells.keys() & {"a", "chosen"}:
+        cells |= {"a": "", "b": ""}
     return cells
 
 

@@ -18,6 +18,7 @@ from prefloop.formats.dialects.dialect import Columns, Dialect, Item, Note
 from prefloop.formats.dialects.roles import by_role, find_roles
 from prefloop.formats.dialects.splitting import prompt_and_replies
 from prefloop.formats.dialects.values import list_of, name_of, parsed, text_of
+from prefloop.formats.media import names_media
 from prefloop.formats.options import SIDES
 from prefloop.formats.records import PromptRecord
 from prefloop.formats.spelling import (
@@ -34,8 +35,8 @@ from prefloop.formats.spelling import (
 
 _DETAILS = ("labeller", "id", "criterion", "comment", "seconds", "at", "sides_known")
 _VERDICTS = frozenset({"winner", "chosen", "good", "rating"})
-_RESPONSES = frozenset({"a", "chosen", "response", "responses", "source_a", "id_a"})
-_PARTNERS = (("a", "b"), ("chosen", "rejected"), ("id_a", "id_b"))
+_RESPONSES = frozenset({"a", "chosen", "response", "responses", "source_a", "id_a", "media_a"})
+_PARTNERS = (("media_a", "media_b"), ("a", "b"), ("chosen", "rejected"), ("id_a", "id_b"))
 _LIKE_A_VERDICT = re.compile("winn|prefer|vote|choice|chos|reject|better|best|verdict|pick|select")
 _LIKE_A_RESPONSE = re.compile(f"(?<!con)(?:{RESPONSE_WORDS})(?!id|type|len)")
 
@@ -57,6 +58,10 @@ def read(row: Row, columns: Columns) -> Iterator[Item]:
             "it has no responses; if there is a column for each model, use --column models=A,B",
             by_line=False,
         )
+    if _media(cells, "media"):
+        del extra[roles["media"]]
+    elif "media" in extra:
+        extra["media_label"] = extra.pop("media")
     if "id" in extra:  # often a row number, which another file would repeat
         extra["row_id"] = extra.pop("id")
     yield record_of(cells, extra)
@@ -114,7 +119,15 @@ def record_of(cells: Row, extra: Row | None = None) -> PromptRecord:
         prompt, replies = prompt_and_replies(prompt, sides)
         texts = [*replies]
     candidates = [_candidate(cells, at, text, len(texts)) for at, text in enumerate(texts)]
-    return prompt_record(_with_system(prompt, cells), candidates, cells.get("prompt_id"), extra)
+    asked = _with_system(prompt, cells)
+    return prompt_record(asked, candidates, cells.get("prompt_id"), extra, _media(cells, "media"))
+
+
+def _media(cells: Row, role: str) -> tuple[str, ...]:
+    """A prompt's column of this name may hold something else, such as a kind of outlet."""
+    given = cells.get(role)
+    listed = given if isinstance(given, list) else [] if is_blank(given) else [given]
+    return tuple(map(str, listed)) if role != "media" or names_media(listed) else ()
 
 
 def position_of(record: PromptRecord, value: object) -> int:
@@ -187,7 +200,8 @@ def _candidate(cells: Row, at: int, text: str | None, count: int) -> Candidate:
         return Candidate(text, own.get("source") or own.get("model"), own.get("id"))
     if count > 1:
         side = _filled_sides(cells)[at]
-        return Candidate(text, cells.get(f"source_{side}"), cells.get(f"id_{side}"))
+        named = cells.get(f"source_{side}"), cells.get(f"id_{side}")
+        return Candidate(text, *named, media=_media(cells, f"media_{side}"))
     score = cells.get("score")
     scores = None if is_missing(score) else {"score": parsed("score", score, as_number)}
     return Candidate(text, cells.get("source"), scores=scores)
@@ -198,7 +212,7 @@ def _unread_columns(names: tuple[str, ...], columns: Columns) -> list[str]:
     """Raises ValueError where the roles that were found make no sense, or seem to miss votes."""
     roles = find_roles(names, columns)
     unread = [name for name in names if name not in roles.values()]
-    paired = roles.keys() & {"a", "source_a", "id_a", "responses"}
+    paired = roles.keys() & {"a", "source_a", "id_a", "media_a", "responses"}
     if not paired and "winner" in roles:
         unread.append(roles["winner"])
     for one, other in _PARTNERS:
@@ -227,7 +241,7 @@ def advice(names: tuple[str, ...]) -> str:
 def has_roles(names: tuple[str, ...], columns: Columns) -> bool:
     roles = find_roles(names, columns).keys()
     enough = ({"prompt"}, {"a", "b"}, {"chosen"}, {"source_a", "source_b"}, {"id_a", "id_b"})
-    return any(roles >= needed for needed in enough)
+    return any(roles >= needed for needed in (*enough, {"media_a", "media_b"}))
 
 
 def holds_only_prompts(row: Row) -> bool:

@@ -75,7 +75,10 @@ class Intake:
             return self.files[path.name]
         if self._is_stored(mention):
             return mention
-        raise ValueError("import that file together with this one; nothing is fetched")
+        raise ValueError(
+            "import that file together with this one, since nothing is fetched; or leave a table's "
+            "column out with --column media="
+        )
 
     def _is_stored(self, name: str) -> bool:
         if name not in self.sizes and name.isprintable():
