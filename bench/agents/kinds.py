@@ -69,7 +69,7 @@ def is_solved(returns):
 
 
 def measure(file, mixes):
-    """More time is given until most seeds succeed. A seed that cannot change that is not run."""
+    """Finds the least time in which most seeds succeed. One that cannot change that is not run."""
     results = json.loads(file.read_text()) if file.exists() else {}
     with (
         tempfile.TemporaryDirectory() as home,
@@ -82,16 +82,22 @@ def measure(file, mixes):
         )
         threading.Thread(target=mock.serve_forever, daemon=True).start()
         service.client.set_endpoint(secrets.token_hex(4), mock.url, mock.model)
-        for mix in mixes:
-            for minutes in MINUTES:
-                returns = results.setdefault(mix, {}).setdefault(str(minutes), [])
-                while not is_solved(returns) and is_solved(returns + [0] * (SEEDS - len(returns))):
-                    if (value := run(service, mock.model, mix, minutes, len(returns))) is None:
-                        break
-                    returns.append(value)
-                    file.write_text(json.dumps(results))
-                if is_solved(returns):
+
+        def solves(mix, minutes):
+            returns = results.setdefault(mix, {}).setdefault(str(minutes), [])
+            while not is_solved(returns) and is_solved(returns + [0] * (SEEDS - len(returns))):
+                if (value := run(service, mock.model, mix, minutes, len(returns))) is None:
                     break
+                returns.append(value)
+                file.write_text(json.dumps(results))
+            return is_solved(returns)
+
+        for mix in mixes:
+            # From two minutes, down while it succeeds or up while it fails.
+            if solves(mix, 2):
+                _ = solves(mix, 1) and solves(mix, 0.5)
+            else:
+                _ = solves(mix, 4) or (mix == "comparison" and solves(mix, 8))
         mock.shutdown()
     return results
 
@@ -100,7 +106,7 @@ def plot(results, file):
     figure = Figure(figsize=(8.5, 4.4), layout="tight")
     axes = figure.add_subplot()
     for (mix, by_minutes), mark in zip(results.items(), "osD^v<>PX*hp", strict=False):
-        points = [(float(minutes), median(own)) for minutes, own in by_minutes.items() if own]
+        points = sorted((float(minutes), median(own)) for minutes, own in by_minutes.items() if own)
         style = {"color": "black", "linewidth": 2.5} if mix == "comparison" else {"linewidth": 1.2}
         axes.plot(*zip(*points, strict=True), marker=mark, label=mix, **style)
     axes.axhline(GOOD_ENOUGH, color="grey", linestyle=":")
