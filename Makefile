@@ -51,6 +51,6 @@ $(BIN)/uv:
 
 # pip installs PyTorch, so that its settings can choose a build, such as the small one for CPUs.
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/uv
-	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt torch
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt torch
 	$(BIN)/uv pip install --quiet --python .venv -c constraints.txt -e '.[dev]'
 	@touch $@
