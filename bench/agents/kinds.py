@@ -40,21 +40,21 @@ SECONDS = {
 }
 """Assumed, for one answer on clips of two seconds."""
 MIXES = {
-    **{kind: (None, kind) for kind in SECONDS},
-    "comparison, with a face": (None, "comparison"),
-    "a demonstration, then comparisons": ("demonstration", "comparison"),
+    **{kind: (0, kind) for kind in SECONDS},
+    "comparison, with a face": (0, "comparison"),
+    "two demonstrations, then comparisons": (2, "comparison"),
 }
+"""How many demonstrations come first, and the kind that follows."""
 FACE = 0.7
 
 
 def run(service, reader, mix, minutes, seed):
-    first, main = MIXES[mix]
-    labels = bool(first) + int((60 * minutes - SECONDS.get(first, 0)) // SECONDS[main])
-    if labels < 1:
+    shown, main = MIXES[mix]
+    labels = shown + int((60 * minutes - shown * SECONDS["demonstration"]) // SECONDS[main])
+    if labels <= shown:
         return None
-    questions = [{"kind": first, "until": 1}] * bool(first) + [
-        {"kind": main, "after": int(bool(first))}
-    ]
+    questions = [{"kind": main, "after": shown}]
+    questions += [{"kind": "demonstration", "until": shown}] if shown else []
     project = service.project(selection="requested", questions=questions)
     temperament = Temperament(noise=5, face=FACE if "face" in mix else None)
     given = Help(Truth(ENV), temperament, swing_up, reader=reader)

@@ -9,8 +9,8 @@ from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prefloop.agents.environments import clip_from, make_env
-from prefloop.agents.episodes import Clip
+from prefloop.agents.environments import clip_from, make_env, play
+from prefloop.agents.episodes import Clip, Episode
 from prefloop.agents.exploring import explore
 from prefloop.agents.inputs import Inputs
 from prefloop.agents.keyboard import Keyboard
@@ -23,7 +23,7 @@ from prefloop.agents.settings import Teaching
 from prefloop.agents.video import Camera
 from prefloop.training.errors import TrainingError
 from prefloop.training.simulated import SimulatedLabeller
-from tests.agents.worlds import Classroom, idle
+from tests.agents.worlds import Classroom, idle, swing_up
 
 CARTS = explore(make_env("CartPole-v1"), 300, np.random.default_rng(0))
 
@@ -86,7 +86,7 @@ def test_the_replay_buffer_is_relabelled_after_a_refit():
 )
 def test_a_saved_policy_acts_on_plain_observations_as_it_did_in_training(tmp_path, algorithm, env):
     learner, _, episodes = learner_of(algorithm, env)
-    learner.imitate(episodes, np.random.default_rng(0))
+    learner.imitate(episodes, [], np.random.default_rng(0))
     learner.export(learner.weights(), tmp_path / "policy.zip")
     seen = np.concatenate([one.observations for one in episodes])[::7]
     acted = load_policy(tmp_path / "policy.zip", algorithm)(seen)
@@ -101,7 +101,7 @@ def test_demonstrations_start_the_policy(algorithm):
     while not attempt.over:
         attempt.move(2 if attempt.observation[2] + attempt.observation[3] / 2 > 0 else 1)
     episode = read_played(make_env("CartPole-v1"), "CartPole-v1", attempt.text())[0].episode
-    learner.imitate([episode], np.random.default_rng(0))
+    learner.imitate([episode], CARTS, np.random.default_rng(0))
     assert (learner.frozen()(episode.observations) == episode.actions).mean() > 0.8
 
 
@@ -149,3 +149,12 @@ def test_the_simulated_labeller_can_be_noisy_short_sighted_or_undecided(
     hits = [one.winner == ("a" if worth[one.a] > worth[one.b] else "b") for one in votes]
     assert right[0] <= np.mean(hits) <= right[1]
     assert tied[0] <= np.mean([one.winner == "tie" for one in votes]) <= tied[1]
+
+
+def test_a_demonstration_leaves_the_policy_undecided_where_it_never_went():
+    learner, _, random_play = learner_of("ppo", "Pendulum-v1")
+    (episode,) = play([make_env("Pendulum-v1")], [0], swing_up)
+    balancing = Episode(0, episode.observations[100:], np.sign(episode.actions[100:]) * 2, False)
+    learner.imitate([balancing], random_play, np.random.default_rng(0))
+    seen = np.concatenate([one.observations for one in random_play])
+    assert np.abs(learner.frozen()(seen[seen[:, 0] < 0])).mean() < 1

@@ -96,7 +96,7 @@ def test_every_step_on_a_project(sqlite_service, command, chat_model, tmp_path):
     liked = lm("evaluate", *against, "--pairs", 40, "--oracle", f"{TASTES}:goodness")
     assert liked["win_rate"]["low"] > 0.5
     assert (liked["kl"] > 0.5, liked["warnings"]) == (True, {})
-    judged = {one.prompt_id for one in project.judgements(labeller="simulated")}
+    judged = {one.prompt_id for one in project.judgements(labeller="simulated-oracle")}
     trained = set(project.run_judgements(reward["id"]))
     assert not judged & {one.prompt_id for one in project.judgements() if one.id in trained}
 
@@ -139,7 +139,7 @@ def test_the_loop_unlearns_an_excluded_labellers_votes(
     command("lm", "loop", prompts, *given, "--labels", 80)
     assert good_share(out / "policy") > 0.17
     assert set(record_in(out).judgements) <= {
-        j.id for j in project.judgements(labeller="simulated")
+        j.id for j in project.judgements(labeller="simulated-oracle")
     }
 
 
@@ -219,6 +219,14 @@ def test_what_cannot_work_says_why(command, base_model, tmp_path, arguments, cau
             "--out",
             tmp_path / "out",
         )
+
+
+def test_a_command_with_a_typo_can_be_mended_and_repeated(command, base_model, tmp_path):
+    given = ["lm", "dpo", preferences(tmp_path / "pairs.jsonl", 20), "--out", tmp_path / "out"]
+    with pytest.raises(TrainingError, match="cannot load the model"):
+        command(*given, "--model", tmp_path / "nothing")
+    assert "held-out prompts" in command(*given, "--model", base_model, "--test-share", 0.5)
+    assert json.loads((tmp_path / "out/policy/config.json").read_text())["use_cache"]
 
 
 def test_a_folder_that_holds_another_model_is_left_alone(command, base_model, tmp_path):

@@ -132,3 +132,11 @@ def test_a_dispute_is_settled_and_a_labeller_excluded_by_a_click(sqlite_service,
     page.get_by_role("button", name="Exclude").first.click()
     expect(page.get_by_role("button", name="Let back in")).to_be_visible()
     assert current_fit(project).judgements == 2
+
+
+def test_signing_in_leads_to_the_page_that_was_asked_for(sqlite_service, open_page):
+    address = f"{sqlite_service.url}{sqlite_service.project().path}/training"
+    page = open_page(address)
+    page.get_by_label("Your token").fill(sqlite_service.token)
+    page.get_by_role("button", name="Sign in").click()
+    expect(page.get_by_text("Curves appear here")).to_be_visible()

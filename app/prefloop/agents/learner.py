@@ -110,15 +110,22 @@ class Learner:
         policy.load_state_dict(weights or self.model.policy.state_dict())
         return lambda observations: policy.predict(scaled(observations), deterministic=True)[0]
 
-    def imitate(self, episodes: Sequence[Episode], rng: np.random.Generator) -> None:
-        """Start the policy from demonstrations. DQN's values are taken as the actions' logits."""
+    def imitate(
+        self, shown: Sequence[Episode], random_play: Sequence[Episode], rng: np.random.Generator
+    ) -> None:
+        """Start the policy from demonstrations. DQN's values are taken as the actions' logits.
+
+        Some random play is imitated too. Else, where the person never went, the policy would be
+        sure of some arbitrary action and never try another.
+        """
+        episodes, own = [*shown, *random_play], sum(map(len, shown))
         policy: Any = self.model.policy
         seen = np.concatenate([episode.observations for episode in episodes])
         observations = torch.as_tensor(self.envs.inputs.observation.scaled(seen))
         actions = torch.as_tensor(np.concatenate([episode.actions for episode in episodes]))
         optimiser = torch.optim.Adam(policy.parameters(), IMITATION_RATE)
         for _ in range(IMITATION_UPDATES):
-            some = rng.integers(len(actions), size=128)
+            some = np.append(rng.integers(own, size=96), rng.integers(len(actions), size=32))
             if isinstance(self.model, PPO):
                 loss = -policy.get_distribution(observations[some]).log_prob(actions[some]).mean()
             else:

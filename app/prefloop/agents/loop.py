@@ -147,7 +147,7 @@ class _Loop:
         lesson = self.teacher.learn(self._pool(), self.rng, self.run)
         self.learner.remember(lesson.shown)
         if lesson.demonstrated and self.stage < ROUNDS // 4:
-            self.learner.imitate(lesson.demonstrated, self.rng)
+            self.learner.imitate(lesson.demonstrated, self.random_play, self.rng)
         # A reward from the first few answers would only drive the agent into a corner.
         is_ready = self.stage or 2 * self.desk.answers >= labels_by(0, self.settings.labels)
         weight = bool(self.teacher.has_learned and is_ready)

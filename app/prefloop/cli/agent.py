@@ -1,5 +1,6 @@
 """Commands that teach agents."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -53,10 +54,14 @@ def train(
     goal: Goal = GOAL,
     ask: Annotated[
         list[str] | None,
-        typer.Option(metavar="KIND[:OPTION=VALUE,...]", help="Kinds of feedback. Else comparison."),
+        typer.Option(
+            metavar="KIND[:OPTION=VALUE,...]",
+            help="A kind of feedback, such as comparison, sketch or marks. Repeat it for several.",
+        ),
     ] = None,
     steps: Annotated[
-        int | None, typer.Option(min=1000, help=f"Else {STEPS['ppo']:,} or {STEPS['dqn']:,}.")
+        int | None,
+        typer.Option(min=1000, help=f"Else {STEPS['ppo']:,} for PPO, {STEPS['dqn']:,} for DQN."),
     ] = None,
     clip_steps: Annotated[int, typer.Option(min=2, max=2000)] = Teaching.clip_steps,
     discount: Annotated[
@@ -183,19 +188,25 @@ def _truth(env: str, oracle: str | None) -> "Truth":
 
 
 def _questions(asked: list[str]) -> list[dict[str, Any]]:
+    from prefloop.feedback.registry import QUESTIONS
     from prefloop.schemas.projects import ProjectSettings
 
-    questions = []
+    questions, refusal = [], partial(typer.BadParameter, param_hint="--ask")
     for one in asked:
         kind, _, options = one.partition(":")
-        question: dict[str, Any] = {"kind": kind.strip()}
+        if kind not in QUESTIONS:
+            raise refusal(f"{kind!r} is none of {', '.join(QUESTIONS)}; for several, repeat --ask")
+        question: dict[str, Any] = {"kind": kind}
+        known = [name for name in QUESTIONS[kind].model_fields if name != "kind"]
         for option in filter(None, options.split(",")):
             name, equals, value = map(str.strip, option.partition("="))
+            if name not in known:
+                raise refusal(f"a {kind} has no option {name!r}; it has {', '.join(known)}")
             question[name] = value if equals else True
         questions.append(question)
     try:
         if questions:
             ProjectSettings.model_validate({"questions": questions})
     except ValidationError as error:
-        raise typer.BadParameter(explain(error), param_hint="--ask") from None
+        raise refusal(explain(error)) from None
     return questions

@@ -73,7 +73,7 @@ OracleName = Annotated[
 def loop(
     prompts: Annotated[Path, typer.Argument(help="A file of prompts. It needs no responses.")],
     model: Model,
-    method: Annotated[Method, typer.Option()],
+    method: Annotated[Method, typer.Option(help="On the pairs directly, or on a reward model.")],
     labels: Annotated[int, typer.Option(min=1, help="Answers in all. Raise it to go on.")],
     out: Out,
     oracle: OracleName = None,
@@ -81,7 +81,10 @@ def loop(
     project: Project = None,
     pairs: Annotated[PairChoice, typer.Option(help="random is a baseline.")] = "chosen",
     beta: Beta = None,
-    target_kl: Annotated[float | None, _positive(f"{STEERED} Else {TARGET_KL}.")] = None,
+    target_kl: Annotated[
+        float | None,
+        _positive(f"{STEERED} Else {TARGET_KL['dpo']:g} for DPO, {TARGET_KL['ppo']:g} for PPO."),
+    ] = None,
     seed: Seed = 0,
     rank: Rank = Tuning.rank,
     batch_size: BatchSize = Tuning.batch_size,
@@ -149,6 +152,7 @@ def sample(
         from prefloop.lm import responses
         from prefloop.lm.asking import upload
 
+        _say("Sampling.")
         tuning = Tuning(model, seed, batch_size=batch_size, max_length=max_length)
         name = source_name or responses.source_name(model)
         batches = responses.sampled_lines(
@@ -294,6 +298,8 @@ def _project_or_files(data: list[str]) -> tuple[str | None, list[Path]]:
 def _reading(data: list[str]) -> Iterator["Source"]:
     shared.require_extra("lm")
     slug, paths = _project_or_files(data)
+    if missing := [path for path in paths if not path.exists()]:
+        raise TrainingError(f"there is no file {missing[0]}")
     if not (slug and _is_first()):
         yield _source(None, paths)
         return

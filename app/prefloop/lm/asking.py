@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from numbers import Real
@@ -110,17 +111,19 @@ class Panel:
         return choice(*scores)
 
 
-def first_wins(duels: Iterable[PromptLine], bundles: Iterable[Bundle]) -> list[float | None]:
-    """For each duel, its first response's share of the votes that count. A tie counts half."""
-    votes: dict[tuple[str, frozenset[str]], list[Pair]] = {}
+def votes_on(duels: Iterable[PromptLine], bundles: Iterable[Bundle]) -> list[list[Pair]]:
+    """For each duel, those that count."""
+    votes: dict[tuple[str, frozenset[str]], list[Pair]] = defaultdict(list)
     for pair in pairs_in(bundles):
-        key = (pair.prompt.id, frozenset((pair.chosen.id, pair.rejected.id)))
-        votes.setdefault(key, []).append(pair)
+        votes[pair.prompt.id, frozenset((pair.chosen.id, pair.rejected.id))].append(pair)
+    return [votes[duel["id"], frozenset(one["id"] for one in duel["responses"])] for duel in duels]
+
+
+def first_wins(duels: Iterable[PromptLine], votes: Iterable[list[Pair]]) -> list[float | None]:
+    """For each duel, its first response's share of the votes. A tie counts half."""
     shares: list[float | None] = []
-    for duel in duels:
-        first, second = duel["responses"]
-        given = votes.get((duel["id"], frozenset((first["id"], second["id"]))), [])
-        won = [0.5 if pair.tied else pair.chosen.id == first["id"] for pair in given]
+    for duel, own in zip(duels, votes, strict=True):
+        won = [0.5 if pair.tied else pair.chosen.id == duel["responses"][0]["id"] for pair in own]
         shares.append(0.5 if not differ(duel) else fmean(won) if won else None)
     return shares
 

@@ -19,6 +19,7 @@ from prefloop.lm.asking import (
     differ,
     first_wins,
     response_line,
+    votes_on,
     with_responses,
 )
 from prefloop.lm.examples import digest
@@ -121,13 +122,16 @@ def _play(prompts: Sequence[PromptRecord], tuning: Tuning, settings: Evaluation,
 
 
 def _tally(match: Match, panel: Panel, run: Run) -> None:
-    shares = first_wins(match.duels, panel.bundles())
+    votes = votes_on(match.duels, panel.bundles())
+    shares = first_wins(match.duels, votes)
+    run.use(judgement for own in votes for pair in own for judgement in pair.judgements)
     judged = sum(share is not None for share in shares)
     prompts = [duel["id"] for duel in match.duels]
     people, model = record_wins(run, BY_ANSWERS, judged, prompts, shares, match.reward_gaps)
     kl = fmean(match.log_ratios) if match.log_ratios else None
     length, reference_length = np.mean(match.lengths, axis=0).tolist()
     gain = fmean(match.reward_gaps) if match.reward_gaps else None
+    alike = sum(not differ(duel) for duel in match.duels)
     sentences = [
         f"The tuned model wins {people.value:.1%} of {people.count:,} pairs on "
         f"{len(set(prompts)):,} unseen prompts "
@@ -137,7 +141,8 @@ def _tally(match: Match, panel: Panel, run: Run) -> None:
         f"The reward model gives it {model:.1%}, and {gain:+.2f} in reward."
         if model is not None
         else "",
-        f"Its KL from the reference is {kl:.1f} nats." if kl is not None else "",
+        f"Its KL from the reference is about {max(kl, 0):.1f} nats." if kl is not None else "",
+        f"{alike:,} pairs were alike, and tied unasked." if alike else "",
         f"It writes {length:.1f} tokens, and the reference {reference_length:.1f}.",
     ]
     run.conclude(

@@ -17,6 +17,7 @@ from prefloop.lm.asking import (
     differ,
     first_wins,
     response_line,
+    votes_on,
     with_responses,
 )
 from prefloop.lm.dpo import Dpo
@@ -206,7 +207,10 @@ class _Loop:
             for line in duel["responses"]
         ]
         rewards = self.pooled.model.head_on(self.pooled.of(rows)).view(-1, 2)
-        gaps, shares = (rewards[:, 0] - rewards[:, 1]).tolist(), first_wins(duels, bundles)
+        gaps, shares = (
+            (rewards[:, 0] - rewards[:, 1]).tolist(),
+            first_wins(duels, votes_on(duels, bundles)),
+        )
         decided = [g * (s - 0.5) for g, s in zip(gaps, shares, strict=True) if s not in (None, 0.5)]
         if right := accuracy(np.array(decided)):
             self.run.log(ACCURACY, place.labels, {"right": right})

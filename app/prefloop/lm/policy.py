@@ -65,7 +65,7 @@ def loading(name: str) -> Iterator[None]:
         yield
     except (OSError, ValueError) as error:
         cause = str(error).strip().splitlines()[0]
-        raise TrainingError(f"cannot load the model {name!r}: {cause}") from None
+        raise TrainingError(f"cannot load the model {name!r}; check its name. {cause}") from None
 
 
 def load_weights(kind: Any, name: str, **options: Any) -> Any:
@@ -160,7 +160,9 @@ def save_policy(policy: Policy, target: Path, seen: Collection[str]) -> None:
 
     def write() -> None:
         with model_folder(target, seen_prompts(policy.tuning.model).union(seen)) as folder:
-            policy.model.cpu().float().merge_and_unload().save_pretrained(folder)
+            merged = policy.model.cpu().float().merge_and_unload()
+            merged.config.use_cache = True  # which the trainers switch off
+            merged.save_pretrained(folder)
             policy.codec.tokenizer.save_pretrained(folder)
 
     on_first(write)

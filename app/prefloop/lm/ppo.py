@@ -24,7 +24,9 @@ VALUE_RATE = 1e-3
 BETA_GAIN = 0.15
 
 REWARD = Chart(title="Reward", x="episodes", note="The reward model's mean score of new samples.")
-KL = Chart(title="KL from the reference", x="episodes", note="Nats per response.")
+KL = Chart(
+    title="KL from the reference", x="episodes", note="Nats per response, estimated from samples."
+)
 BETA = Chart(title="KL penalty", x="episodes")
 LENGTH = Chart(title="Length", x="episodes", note="Tokens per response.")
 
@@ -98,7 +100,7 @@ class Ppo:
                 self.beta *= math.exp(BETA_GAIN * min(max(kl / settings.target_kl - 1, -1), 2))
             advance(
                 (self.episodes - span.start) / len(span),
-                f"PPO episode {self.episodes:,}: reward {scores.mean():.2f}, KL {kl:.1f}.",
+                f"PPO episode {self.episodes:,}: reward {scores.mean():.2f}, KL {kl:z.1f}.",
             )
 
     @torch.no_grad()

@@ -117,7 +117,9 @@ def new_reward_model(tuning: Tuning) -> RewardModel:
 def load_reward_model(folder: str | Path, tuning: Tuning | None = None) -> RewardModel:
     """From the `reward` folder of a run."""
     if not Path(folder, HEAD).is_file():
-        raise TrainingError(f"{folder} is no reward model; `prefloop lm reward` writes OUT/reward")
+        raise TrainingError(
+            f"{folder} is no reward model; the step reward writes one to OUT/reward"
+        )
     tuning = replace(tuning, model=str(folder)) if tuning else Tuning(str(folder))
     with loading(str(folder)):
         body = load_weights(AutoModel, str(folder))

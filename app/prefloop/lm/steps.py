@@ -30,6 +30,7 @@ from prefloop.lm.reward_model import RewardModel, load_reward_model, new_reward_
 from prefloop.lm.settings import Epochs, PpoSettings, Tuning
 from prefloop.lm.sft import train_sft
 from prefloop.lm.source import CHECKPOINT, Source, load_checkpoint, save_checkpoint
+from prefloop.schemas.common import so_many
 from prefloop.schemas.runs import Chart
 from prefloop.training.errors import TrainingError
 from prefloop.training.runs import Run, judgements_behind
@@ -40,7 +41,7 @@ VALIDATION_SHARE = 0.1
 
 def sft(source: Source, tuning: Tuning, plan: Epochs, out: Path, *, preferred: bool) -> Run:
     def work(run: Run) -> None:
-        bundles, _ = _data(source, run, plan.test_share, out)
+        bundles, held_out = _data(source, run, plan.test_share, out)
         targets = list(targets_in(bundles, preferred=preferred))
         hint = "" if preferred else " --preferred imitates the best-liked responses instead."
         _require(targets, f"There is no demonstration or correction to train on.{hint}", plan)
@@ -50,7 +51,8 @@ def sft(source: Source, tuning: Tuning, plan: Epochs, out: Path, *, preferred: b
         run.warn("cuts", policy.codec.cuts())
         train_sft(policy, rows, plan.epochs, out, run)
         _finish(policy, out, (digest(target.prompt) for target in targets))
-        run.conclude(f"Tuned on {len(rows):,} responses.", responses=len(rows))
+        left_out = len(list(targets_in(held_out, preferred=preferred)))
+        run.conclude(_tuned_on(len(rows), "response", left_out), responses=len(rows))
 
     return _step(source, out, "sft", work, **asdict(tuning), **asdict(plan), preferred=preferred)
 
@@ -59,7 +61,7 @@ def dpo(
     source: Source, tuning: Tuning, plan: Epochs, out: Path, beta: float, criterion: str
 ) -> Run:
     def work(run: Run) -> None:
-        bundles, _ = _data(source, run, plan.test_share, out)
+        bundles, held_out = _data(source, run, plan.test_share, out)
         decided = [pair for pair in pairs_in(bundles, criterion) if not pair.tied]
         _require(decided, "There is no pair with a winner to train on.", plan)
         policy = load_policy(tuning)
@@ -69,7 +71,8 @@ def dpo(
         run.use(judgements_of(pairs))
         Dpo(policy, beta).train([(a, b) for _, a, b in pairs], plan.epochs, out, run, run.advance)
         _finish(policy, out, (digest(pair.prompt) for pair in decided))
-        run.conclude(f"Tuned on {len(pairs):,} pairs.", pairs=len(pairs))
+        left_out = sum(not pair.tied for pair in pairs_in(held_out, criterion))
+        run.conclude(_tuned_on(len(pairs), "decided pair", left_out), pairs=len(pairs))
 
     given = asdict(tuning) | asdict(plan)
     return _step(source, out, "dpo", work, **given, beta=beta, criterion=criterion)
@@ -93,12 +96,14 @@ def reward(source: Source, tuning: Tuning, plan: Epochs, out: Path, criterion: s
         model.save(out / "reward", seen_prompts(tuning.model) | {digest(v.prompt) for v in votes})
         trainers.forget_checkpoints(out)
         right = accuracy(reward_gaps(model, tests))
-        summary = f"Fitted the head{' and the body' if tuned else ''}, given {len(pairs):,} pairs."
+        summary = (
+            f"Fitted the head {'and the body' if tuned else 'alone'}, given {len(pairs):,} pairs."
+        )
         if right:
             run.log(HELD_OUT, plan.epochs if tuned else 0, {"right": right})
             summary += (
                 f" It orders {right.value:.1%} of {right.count:,} pairs on held-out prompts as"
-                f" people did (90% interval {right.low:.1%} to {right.high:.1%})."
+                f" the labellers did (90% interval {right.low:.1%} to {right.high:.1%})."
             )
         run.warn("untested", None if right else "No held-out prompt has a pair with a winner.")
         run.conclude(summary, pairs=len(pairs), body_tuned=tuned, accuracy=right)
@@ -167,6 +172,11 @@ def _data(
         trainers.forget_checkpoints(out)
     run.record.basis = counting
     return bundles, held_out
+
+
+def _tuned_on(count: int, what: str, held_out: int) -> str:
+    others = f"; {held_out:,} more are on held-out prompts (--test-share)" if held_out else ""
+    return f"Tuned on {so_many(count, what)}{others}."
 
 
 def _require(found: Sequence[object], lack: str, plan: Epochs) -> None:

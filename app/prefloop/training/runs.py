@@ -51,10 +51,15 @@ def open_record(
     """A new record, or that of the same run in this folder, which is then resumed."""
     report = RunReport(kind=kind, settings=dict(settings))
     record = record_in(folder)
+    held = [file for name in ("policy*", "reward", "checkpoint*") for file in folder.glob(name)]
     if record is None:
-        if held := [*folder.glob("policy*"), *folder.glob("reward"), *folder.glob("checkpoint*")]:
+        if held:
             raise TrainingError(f"{held[0]} would be overwritten; choose another --out")
         return Record(id=f"{kind.split()[-1]}-{secrets.token_hex(3)}", report=report)
+    if record.report.state == "failed" and not (
+        record.report.progress or record.report.asks or held
+    ):
+        return Record(id=record.id, report=report, project=record.project)  # as after a typo
     before, now = ({"command": one.kind, **one.settings} for one in (record.report, report))
     for name, value in now.items():
         if name not in may_change and before.get(name) != value:
@@ -78,6 +83,7 @@ class Run:
 
     def __enter__(self) -> Self:
         self.report.state, self.report.message = "running", "Starting."
+        self.say(f"Starting the run {self.record.id}.")
         self._publish()
         return self
 
@@ -89,7 +95,7 @@ class Run:
             self.report.state, self.report.message = "failed", str(error)[:2000]
         else:
             self.report.state = "stopped"
-            self.say("Stopped. The same command resumes from the last checkpoint.")
+            self.say("Stopped. The same command goes on from the last checkpoint, if there is one.")
         self._publish()
 
     def say(self, line: str) -> None:

@@ -7,7 +7,7 @@ from prefloop.client.client import Client
 from prefloop.client.project import ProjectClient
 from prefloop.schemas.labelling import Assignment
 
-NAME = "simulated"
+NAME = "simulated-oracle"
 LINK_SECONDS = 30 * 86_400
 
 Judge = Callable[[Assignment], Mapping[str, Any]]

@@ -77,7 +77,7 @@ class Intake:
             return mention
         raise ValueError(
             "import that file together with this one, since nothing is fetched; or leave a table's "
-            "column out with --column media="
+            "column out with --column ROLE=, where ROLE is media, media_a or media_b"
         )
 
     def _is_stored(self, name: str) -> bool:

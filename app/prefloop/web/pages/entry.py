@@ -1,5 +1,6 @@
 """The ways in, and the files that every page needs."""
 
+import re
 import secrets
 from typing import Annotated
 
@@ -18,6 +19,7 @@ from prefloop.web.guard import ANYONE, page_router, throttle_stranger
 from prefloop.web.templates import FRONTEND, render
 
 router = page_router(*ANYONE)
+OWN_PAGE = r"^/(projects/[\w./-]+)?$"
 _static = StaticFiles(directory=FRONTEND / "static")
 
 CALLBACK = "/sign-in/callback"
@@ -34,7 +36,7 @@ async def static(request: Request, name: str) -> Response:
 def join(
     request: Request,
     token: str,
-    to: Annotated[str, Query(pattern=r"^/(projects/[\w./-]+)?$")] = "/",
+    to: Annotated[str, Query(pattern=OWN_PAGE)] = "/",
 ) -> Response:
     throttle_stranger(request)
     site = site_of(request)
@@ -47,11 +49,14 @@ def join(
 
 
 @router.post("/sign-in")
-def sign_in(request: Request, token: Annotated[str, Form()]) -> Response:
+def sign_in(
+    request: Request, token: Annotated[str, Form()], to: Annotated[str, Form()] = "/"
+) -> Response:
     cookies.refuse_foreign(request)
     throttle_stranger(request)
     site, token = site_of(request), token.strip()
-    return cookies.signed_in(request, authenticate(site.database, site.settings, token), token)
+    caller = authenticate(site.database, site.settings, token)
+    return cookies.signed_in(request, caller, token, to if re.fullmatch(OWN_PAGE, to) else "/")
 
 
 @router.get("/sign-in/provider")
