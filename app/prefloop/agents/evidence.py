@@ -106,10 +106,10 @@ class Reader:
                 yield from _sketched(clip, verdict.curve)
             case Correction():
                 redone = shown[1]
-                yield self._beats(redone, replace(redone, episode=clip.episode))
+                yield self._outplays(redone, clip.episode)
             case Intervention():
                 for rival in self.rivals[judgement.responses[0]]:
-                    yield self._beats(replace(rival, episode=clip.episode), rival)
+                    yield self._outplays(replace(rival, episode=clip.episode), rival.episode)
             case Demonstration():
                 yield from self._demonstrated(clip.episode)
 
@@ -118,6 +118,16 @@ class Reader:
 
     def _beats(self, better: Clip, worse: Clip, weight: float = 1) -> Between:
         return Between(minus(self.utility(better), self.utility(worse)), weight=weight)
+
+    def _outplays(self, played: Clip, rival: Episode, weight: float = 1) -> Between:
+        """A person's actions beat a rival's over the same steps, by the states that they led to.
+
+        The rival is given the person's actions. Keys are all or nothing, so the reward would
+        otherwise learn only that full force is good.
+        """
+        actions, shared = rival.actions.copy(), min(len(rival), len(played.episode))
+        actions[:shared] = played.episode.actions[:shared]
+        return self._beats(played, replace(played, episode=replace(rival, actions=actions)), weight)
 
     def _order(self, shown: Sequence[Clip], merits: Sequence[float]) -> Observed:
         """The order shown is drawn by the service, and must not change what a seed gives."""
@@ -138,8 +148,7 @@ class Reader:
             )
             others = [one for one in self.random_play if one.ended or len(one) >= start + length]
             for at in rng.permutation(len(others))[:RIVALS]:
-                mine, theirs = (Clip(one, start, length) for one in (episode, others[at]))
-                yield self._beats(mine, theirs, DEMONSTRATION_WEIGHT)
+                yield self._outplays(Clip(episode, start, length), others[at], DEMONSTRATION_WEIGHT)
 
 
 def _mark(clip: Clip, point: int, points: int, who: str | None) -> Between:
