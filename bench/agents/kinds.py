@@ -29,7 +29,9 @@ MINUTES = (0.5, 1, 2, 4, 8)
 SECONDS = {
     "comparison": 10,
     "ranking": 25,
+    "best": 15,
     "rating": 6,
+    "good_bad": 5,
     "sketch": 15,
     "marks": 10,
     "remark": 20,
@@ -105,13 +107,13 @@ def measure(file, mixes):
 def plot(results, file):
     figure = Figure(figsize=(8.5, 4.4), layout="tight")
     axes = figure.add_subplot()
-    for (mix, by_minutes), mark in zip(results.items(), "osD^v<>PX*hp", strict=False):
+    for (mix, by_minutes), mark in zip(results.items(), "osD^v<>PX*hp12", strict=False):
         points = sorted((float(minutes), median(own)) for minutes, own in by_minutes.items() if own)
         style = {"color": "black", "linewidth": 2.5} if mix == "comparison" else {"linewidth": 1.2}
         axes.plot(*zip(*points, strict=True), marker=mark, label=mix, **style)
     axes.axhline(GOOD_ENOUGH, color="grey", linestyle=":")
     axes.set_xscale("log")
-    axes.set_xticks(MINUTES, map(str, MINUTES))
+    axes.set_xticks(MINUTES[:-1], map(str, MINUTES[:-1]))
     axes.minorticks_off()
     axes.set(xlabel="minutes of a simulated labeller's time", ylabel=f"true return on {ENV}")
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
