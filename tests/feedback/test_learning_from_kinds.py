@@ -152,3 +152,24 @@ def test_a_ranking_teaches_more_bits_than_a_comparison_and_that_more_than_nothin
     assert np.log2(24) > ranking > best > comparison > 0.05
     assert comparison < 1
     assert information(features, whole, []) == pytest.approx(0, abs=1e-6)
+
+
+def test_dpo_learns_from_a_ranking_as_from_its_pairs_and_nothing_from_a_tie_in_it():
+    features = project([4])[0]
+    ranked = fitted(features, [(Ranking(ranks=(1, 0, 2, 1)), range(4), 0)])
+    wins = [[1, 0], [1, 2], [1, 3], [0, 2], [3, 2]]
+    compared = fitted(features, [(Comparison(choice="a"), pair, 0) for pair in wins])
+    assert ranked.implied_reward == pytest.approx(compared.implied_reward, abs=1e-6)
+    assert ranked.implied_reward.argmax() == 1
+
+
+def test_the_rankings_of_someone_who_compares_at_random_do_not_count():
+    features, truth, rng = project([SIZE] * PROMPTS)
+
+    def at_random(kind):
+        return [(verdict, shown, 5) for verdict, shown, _ in answered(kind, 0 * truth, rng, 4)]
+
+    compared = [*answered("comparison", truth, rng, 20), *at_random("comparison")]
+    before, after = fitted(features, compared), fitted(features, compared + at_random("ranking"))
+    assert before.reliability[5] < 0.1
+    assert after.reward == pytest.approx(before.reward, abs=0.1)

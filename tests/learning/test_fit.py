@@ -8,7 +8,7 @@ from prefloop.formats.dataset import load_dataset
 from prefloop.learning import inference
 from prefloop.learning.arrays import centred
 from prefloop.learning.errors import NotConvergedError
-from prefloop.learning.features import build_features, extend_features
+from prefloop.learning.features import build_features, update_features
 from prefloop.learning.fit import fit_rewards
 from prefloop.learning.observations import Outcome
 from prefloop.learning.scoring import score
@@ -153,7 +153,7 @@ def test_appended_responses_join_a_fit_without_moving_the_others():
     old = build_features(before)
     asked = crowd_votes(old, rng.normal(size=60), 200, rng)
     earlier = fit(old, asked)
-    later = fit(extend_features(old, after), asked, warm=earlier)
+    later = fit(update_features(old, after), asked, warm=earlier)
     assert later.reward[3:60] == pytest.approx(earlier.reward[3:], abs=0.1)
     assert later.reward[60] == pytest.approx(later.reward[0], abs=0.2)
 
@@ -166,3 +166,9 @@ def test_criteria_get_a_reward_each_and_are_weighed():
     assert helpful[0] > 0 > safe[0]
     assert fitted.reward == pytest.approx(0.25 * helpful + 0.75 * safe)
     assert fitted.implied_reward[1] > 0
+
+
+def test_two_criteria_of_equal_weight_and_doubt_halve_the_reward_s_variance():
+    features, asked = project([2])[0], votes([0, 0, 1], [1, 1, 0])
+    both = fit_rewards(features, {"helpful": [asked], "safe": [asked]})
+    assert both.sd**2 == pytest.approx(fit(features, asked).sd ** 2 / 2)

@@ -1,10 +1,12 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from bench.synthetic import made_up_corpus
 from prefloop.learning.features import build_features
 from prefloop.learning.leaderboard import leaderboard
+from prefloop.learning.observations import Outcome
 from tests.learning.making import crowd_votes, fit, project, votes
 
 
@@ -50,3 +52,21 @@ def test_without_sources_the_board_is_empty_and_without_votes_it_is_level():
     for row in board(project([3], sources=3)[0]).sources:
         assert row.low < row.score == 0 < row.high
         assert (row.votes, row.win_rate) == (0, 0.5)
+
+
+def test_a_source_with_one_response_has_that_response_s_reward_and_interval():
+    features = project([3], sources=3)[0]
+    asked = votes([0, 0, 1, 2] * 5, [1, 2, 2, 0] * 5)
+    fitted = fit(features, asked)
+    rows = sorted(board(features, asked).sources, key=lambda row: row.source)
+    expected = fitted.reward[:, None] + fitted.sd[:, None] * [-1.645, 0, 1.645]
+    shown = np.array([[row.low, row.score, row.high] for row in rows])
+    assert shown == pytest.approx(expected, abs=0.01)
+
+
+def test_win_rates_count_a_tie_as_half_and_wins_follow_the_order_of_the_board():
+    tied = votes(1, [0, 0], [Outcome.TIE, Outcome.BOTH_BAD])
+    result = board(project([2], sources=2)[0], votes(1, [0] * 5), votes(0, 1), tied)
+    records = [(row.source, row.votes, row.win_rate) for row in result.sources]
+    assert records == [("model-b", 8, 0.75), ("model-a", 8, 0.25)]
+    assert result.wins.tolist() == [[0, 6], [2, 0]]

@@ -115,3 +115,8 @@ def test_samples_weigh_the_same_within_each_prompt():
     reference = np.array([np.nan, np.nan, 0.1, 0.3])
     result = probabilities(np.zeros(4), reference, np.array([0, 0, 1, 1]), 1)
     assert result == pytest.approx([0.5, 0.5, 0.25, 0.75])
+
+
+def test_a_sample_among_responses_of_known_probability_weighs_as_their_average():
+    result = policy(np.zeros(3), np.array([0.01, 0.03, np.nan]), 1)
+    assert result.probability == pytest.approx([1 / 6, 3 / 6, 2 / 6])

@@ -157,3 +157,13 @@ def test_criteria_that_gold_cannot_answer_are_refused(service):
     with pytest.raises(PrefloopError, match="gold"):
         project.change(questions=[{"kind": "comparison", "criteria": ["kind"]}])
     assert project.change(title="Renamed").title == "Renamed"
+
+
+def test_an_excluded_labeller_gets_no_completion_code_when_others_do(sqlite_service):
+    project = sqlite_service.project(prompts(1), completion_code="PAID")
+    kept, excluded = sqlite_service.labeller(project), sqlite_service.labeller(project)
+    for labeller in (kept, excluded):
+        labeller.label(rightly, most=1)
+    project.set_labeller(excluded.id, "excluded")
+    project.archive()
+    assert [one.work()["completion_code"] for one in (kept, excluded)] == ["PAID", None]
