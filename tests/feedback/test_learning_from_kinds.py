@@ -173,3 +173,13 @@ def test_the_rankings_of_someone_who_compares_at_random_do_not_count():
     before, after = fitted(features, compared), fitted(features, compared + at_random("ranking"))
     assert before.reliability[5] < 0.1
     assert after.reward == pytest.approx(before.reward, abs=0.1)
+
+
+@pytest.mark.parametrize("kind", ["ranking", "best"])
+def test_someone_who_only_ranks_and_at_random_does_not_count(kind):
+    features, truth, rng = project([SIZE] * PROMPTS)
+    careful = list(answered(kind, truth, rng, 12))
+    careless = [(verdict, shown, 5) for verdict, shown, _ in answered(kind, 0 * truth, rng, 4)]
+    before, after = fitted(features, careful), fitted(features, careful + careless)
+    assert after.reliability == pytest.approx([1, 1, 1, 1, 1, 0], abs=0.05)
+    assert after.reward == pytest.approx(before.reward, abs=0.1)

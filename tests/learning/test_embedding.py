@@ -14,5 +14,5 @@ def test_a_folder_without_a_model_is_named(tmp_path):
 
 def test_a_missing_extra_gives_the_install_line(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(EmbeddingError, match=r'pip install "\.\[embeddings\]"'):
+    with pytest.raises(EmbeddingError, match=r"-m pip install .*'onnxruntime>="):
         embed(str(tmp_path), ["hello"])

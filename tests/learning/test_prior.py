@@ -35,3 +35,12 @@ def test_a_text_that_is_only_its_source_s_name_has_no_style():
     features = build_features(corpus_of(names, names, sources=names * 2))
     assert set(features.featuriser.groups) == {"source", "quality"}
     assert not features.matrix[:, -1].any()
+
+
+def test_a_labeller_who_never_errs_does_not_inflate_the_rewards_from_refit_to_refit():
+    features, _, rng = project([4] * 40)
+    asked = crowd_votes(features, 1e4 * features.matrix[:, 0].astype(float), 400, rng)
+    first = latest = fit(features, asked)
+    for _ in range(8):
+        latest = fit(features, asked, warm=latest)
+    assert latest.reward.std() < 2 * first.reward.std()

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
@@ -14,6 +13,8 @@ def sum_by(group: Ints, values: Floats, groups: int = 0) -> Floats:
     """Add up `values` [n] or [n, columns] by `group` [n], giving at least `groups` rows."""
     if values.ndim == 1:
         return np.asarray(np.bincount(group, values, groups), dtype=np.float64)
+    from scipy import sparse  # the client imports this module's types, and starts sooner without
+
     shape = (max(groups, int(group.max(initial=-1)) + 1), len(group))
     members = sparse.csr_array((np.ones(len(group)), (group, np.arange(len(group)))), shape=shape)
     return np.asarray(members @ values)

@@ -2,6 +2,9 @@
 
 Such a matrix is one flat array of cells. Blocks of one size lie next to each other, so a run of
 them is a [blocks, size, size] view that NumPy handles in one call.
+
+A block costs the cube of its size. So a prompt past LARGEST_BLOCK is cut: each of its items is a
+block of its own, and the cells between them are kept apart, as a sparse matrix.
 """
 
 from dataclasses import dataclass
@@ -9,9 +12,11 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
-from prefloop.learning.arrays import Floats, Ints, counting, sum_by
+from prefloop.learning.arrays import Bools, Floats, Ints, counting, sum_by
 
+LARGEST_BLOCK = 500
 ITEMS_PER_RUN = 4096  # keeps a run's rows of features in the processor's cache
 Number = TypeVar("Number", bound=np.generic)
 
@@ -37,10 +42,28 @@ class Blocks:
     row: Ints  # [items]: the first cell of the item's row
     position: Ints  # [items]: its place in its block
     size: Ints  # [items]: the size of its block
+    cut: Bools  # [items]: whether its prompt was too large for one block
     cells: int
 
     def cell(self, a: Ints, b: Ints) -> Ints:
         return self.row[a] + self.position[b]
+
+    def apart(self, a: Ints, b: Ints) -> Bools:
+        """Which of these pairs within prompts have no cell."""
+        return np.asarray(self.cut[a] & (a != b))
+
+    def at(self, matrix: NDArray[Number], a: Ints, b: Ints) -> NDArray[Number]:
+        """The entries of one flat matrix or a stack of them, with 0 for pairs that are apart."""
+        return np.where(self.apart(a, b), 0, matrix[..., self.cell(a, b)])
+
+    def within(self, a: Ints, b: Ints, values: Floats) -> Floats:
+        """The flat matrix that adds up these entries, but for those that are apart."""
+        return sum_by(self.cell(a, b), values * ~self.apart(a, b), self.cells)
+
+    def between(self, a: Ints, b: Ints, values: Floats) -> sparse.csr_array:
+        """The entries that `within` leaves out, as [items, items]."""
+        kept = self.apart(a, b)
+        return sparse.csr_array((values[kept], (a[kept], b[kept])), shape=(len(self.row),) * 2)
 
     def pairs(self) -> tuple[Ints, Ints]:
         """The two items of every cell."""
@@ -53,10 +76,13 @@ class Blocks:
     def diagonal(self, matrix: Floats) -> Floats:
         return np.take(matrix, self.row + self.position)
 
+    def from_diagonal(self, values: Floats) -> Floats:
+        return sum_by(self.row + self.position, values, self.cells)
+
     def gap_form(self, matrix: Floats, a: Ints, b: Ints) -> Floats:
         """d'Md for each pair, where d picks out a minus b and M is symmetric."""
         diagonal = self.diagonal(matrix)
-        return diagonal[a] + diagonal[b] - 2 * matrix[self.cell(a, b)]
+        return diagonal[a] + diagonal[b] - 2 * self.at(matrix, a, b)
 
     def times(self, matrix: Floats, columns: Floats) -> Floats:
         """A flat matrix times [items, columns]."""
@@ -74,13 +100,15 @@ class Blocks:
 
     def laplacian(self, a: Ints, b: Ints, weight: Floats) -> Floats:
         """The sum over pairs of weight * dd'."""
-        cells = [self.cell(a, a), self.cell(b, b), self.cell(a, b), self.cell(b, a)]
-        weights = [weight, weight, -weight, -weight]
-        return sum_by(np.concatenate(cells), np.concatenate(weights), self.cells)
+        return self.within(
+            np.r_[a, b, a, b], np.r_[a, b, b, a], np.r_[weight, weight, -weight, -weight]
+        )
 
 
 def arrange(group: Ints) -> Blocks:
     """Lay out one block for each distinct value of `group` [items]."""
+    cut = np.bincount(group)[group] > LARGEST_BLOCK
+    group = np.where(cut, group.max(initial=0) + np.cumsum(cut), group)
     sizes = np.bincount(group)
     size = sizes[group]
     order = np.argsort(size * len(sizes) + group, kind="stable")
@@ -97,7 +125,7 @@ def arrange(group: Ints) -> Blocks:
             part = items[start : start + step]
             runs.append(Run(part, slice(cell, cell + part.size * int(width))))
             cell = runs[-1].cells.stop
-    return Blocks(runs, row, position, size, cell)
+    return Blocks(runs, row, position, size, cut, cell)
 
 
 def transposed(matrices: Floats) -> Floats:

@@ -6,13 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import cg
+from scipy.special import expit
 
 from prefloop.learning.arrays import Floats, Ints, sum_by
-from prefloop.learning.blocks import Blocks, arrange
+from prefloop.learning.blocks import arrange, transposed
 from prefloop.learning.errors import NotConvergedError
 
 PRIOR_SD = 2**0.5
 MAX_STEPS = 200
+DRAWS = 32  # from which the sd in a very large prompt is estimated
 SMALL = 12  # up to this size, eliminating across all blocks at once beats LAPACK on each
 
 
@@ -49,8 +52,8 @@ def bradley_terry(
         raise ValueError("a_won must lie between 0 and 1")
     items = int(max(first.max(), second.max())) + 1
     if prompt is not None:
-        blocks = arrange(_prompt_of_items(first, second, np.asarray(prompt), items))
-        return maximise(blocks, win_matrix(blocks, first, second, won), prior_sd=prior_sd)
+        group = _prompt_of_items(first, second, np.asarray(prompt), items)
+        return maximise(group, first, second, won, prior_sd=prior_sd)
     return _without_prompts(first, second, won, items, prior_sd)
 
 
@@ -80,53 +83,60 @@ def _prompt_of_items(a: Ints, b: Ints, prompt: Ints, items: int) -> Ints:
 def _without_prompts(a: Ints, b: Ints, won: Floats, items: int, prior_sd: float) -> Rewards:
     """Solve each connected group of items apart, then centre over all that have a vote."""
     if items**2 <= len(a):  # so many votes that adding them up comes first
-        table = win_matrix(arrange(np.zeros(items, dtype=np.int64)), a, b, won)
+        wins, losses = _add_up(a * items + b, items**2, won, None)
+        table = (wins.reshape(items, items) + losses.reshape(items, items).T).ravel()
         a, b = np.divmod(np.flatnonzero(table), items)
         won, count = np.ones(len(a)), table[table > 0]
     else:
         count = None
     graph = sparse.coo_array((np.ones(len(a), dtype=bool), (a, b)), shape=(items, items))
-    blocks = arrange(connected_components(graph, directed=False)[1].astype(np.int64))
-    fitted = maximise(blocks, win_matrix(blocks, a, b, won, count), prior_sd=prior_sd)
-    voted = blocks.size > 1
-    between = prior_sd**2 * (1 / blocks.size - 1 / max(1, int(voted.sum())))
+    group = connected_components(graph, directed=False)[1].astype(np.int64)
+    fitted = maximise(group, a, b, won, count, prior_sd=prior_sd)
+    size = np.bincount(group)[group]
+    voted = size > 1
+    between = prior_sd**2 * (1 / size - 1 / max(1, int(voted.sum())))
     return Rewards(fitted.reward, np.sqrt(fitted.sd**2 + np.where(voted, between, 0)))
 
 
-def win_matrix(
-    blocks: Blocks, a: Ints, b: Ints, a_won: Floats, count: Floats | None = None
-) -> Floats:
-    """How often the row's item beat the column's, as a flat matrix."""
-    one_block = blocks.cells == len(blocks.row) ** 2
-    cell = a * len(blocks.row) if one_block else blocks.row[a]
-    cell += b if one_block else blocks.position[b]
+def maximise(
+    group: Ints,
+    a: Ints,
+    b: Ints,
+    a_won: Floats,
+    count: Floats | None = None,
+    *,
+    prior_sd: float | None,
+) -> Rewards:
+    """The most probable rewards, and the Laplace sd of each after centring in its `group` [items].
+
+    With no prior, the caller must have checked that the maximum is finite. With one, an item
+    alone in its group gets the prior.
+    """
+    blocks = arrange(group)
+    reward, sd = np.zeros(len(group)), np.full(len(group), prior_sd or 0.0)
+    wins, losses = _add_up(blocks.cell(a, b), blocks.cells, a_won, count)
+    for run in blocks.runs:
+        if run.items.shape[1] > 1:
+            table = (run.of(wins) + transposed(run.of(losses))).transpose(1, 2, 0)
+            reward[run.items.T], sd[run.items.T] = _newton(np.ascontiguousarray(table), prior_sd)
+    if blocks.cut.any():
+        weight = np.ones(len(a)) if count is None else count
+        won = blocks.between(a, b, weight * a_won) + blocks.between(b, a, weight * (1 - a_won))
+        for large in np.unique(group[blocks.cut]):
+            items = np.flatnonzero(group == large)
+            reward[items], sd[items] = _sparse_newton(won[items][:, items].tocoo(), prior_sd)
+    return Rewards(reward, sd)
+
+
+def _add_up(cell: Ints, cells: int, a_won: Floats, count: Floats | None) -> tuple[Floats, Floats]:
+    """The wins and the losses in each cell. `cell` is overwritten."""
     if count is None and a_won.dtype.kind == "b":
         cell *= 2
         cell += a_won.view(np.bool_)
-        lost, wins = np.bincount(cell, minlength=2 * blocks.cells).reshape(-1, 2).T.astype(float)
-    else:
-        weight = np.ones(len(a)) if count is None else count
-        wins = sum_by(cell, weight * a_won, blocks.cells)
-        lost = sum_by(cell, weight * (1 - a_won), blocks.cells)
-    wins = np.ascontiguousarray(wins)
-    for run in blocks.runs:
-        run.of(wins)[:] += run.of(lost).swapaxes(1, 2)
-    return wins
-
-
-def maximise(blocks: Blocks, wins: Floats, *, prior_sd: float | None) -> Rewards:
-    """The most probable rewards, and the Laplace sd of each after centring.
-
-    With no prior, the caller must have checked that the maximum is finite. With one, an item
-    alone in its block gets the prior.
-    """
-    reward = np.zeros(len(blocks.row))
-    sd = np.full(len(blocks.row), prior_sd or 0.0)
-    for run in blocks.runs:
-        if run.items.shape[1] > 1:
-            table = np.ascontiguousarray(run.of(wins).transpose(1, 2, 0))
-            reward[run.items.T], sd[run.items.T] = _newton(table, prior_sd)
-    return Rewards(reward, sd)
+        losses, wins = np.bincount(cell, minlength=2 * cells).reshape(-1, 2).T.astype(float)
+        return wins, losses
+    weight = np.ones(len(cell)) if count is None else count
+    return sum_by(cell, weight * a_won, cells), sum_by(cell, weight * (1 - a_won), cells)
 
 
 def _newton(wins: Floats, prior_sd: float | None) -> tuple[Floats, Floats]:
@@ -147,15 +157,55 @@ def _newton(wins: Floats, prior_sd: float | None) -> tuple[Floats, Floats]:
         hessian += 1 / size  # pins the block's mean, which votes leave free
         covariance = _inverse(hessian)
         step = (covariance * gradient).sum(axis=1)
-        # Curvature changes by at most e^x when a gap moves by x, so a long step is shortened.
-        reach = step.max(axis=0) - step.min(axis=0)
-        reward += step * np.where(
-            reach > 2, (2 + np.log(np.maximum(reach, 2) - 1)) / (reach + 1e-300), 1
-        )
-        if reach.max() < tolerance:
+        if _advance(reward, step) < tolerance:
             variance = covariance[own, own] - 1 / (size * (1 + precision))
             return reward, np.sqrt(np.maximum(variance, 0))
     raise NotConvergedError(f"Bradley-Terry did not converge in {MAX_STEPS} steps")
+
+
+def _sparse_newton(wins: sparse.coo_array, prior_sd: float | None) -> tuple[Floats, Floats]:
+    """Solve one large group, at a cost in step with its votes. `wins` is [winners, losers].
+
+    With H the Hessian and x a draw of covariance H^-1, an item's variance is what is left once
+    the others are known, plus that of what they say of it: 1 / H_ii + E (x_i - (Hx)_i / H_ii)^2.
+    """
+    size, rows = wins.shape[0], np.arange(wins.nnz)
+    precision, tolerance = (prior_sd**-2, 1e-3) if prior_sd else (0.0, 1e-5)
+    signs = np.repeat([1.0, -1.0], wins.nnz)
+    gaps = sparse.csr_array((signs, (np.r_[rows, rows], np.hstack(wins.coords))), (wins.nnz, size))
+    reward = np.zeros(size)
+
+    def solved(hessian: sparse.csr_array, target: Floats) -> Floats:
+        scaling = sparse.diags_array(1 / hessian.diagonal())
+        found, unsolved = cg(hessian, target - target.mean(), rtol=1e-4, M=scaling)
+        if unsolved:
+            raise NotConvergedError("Bradley-Terry did not converge on a very large prompt")
+        return np.asarray(found - found.mean())
+
+    for _ in range(MAX_STEPS):
+        upset = expit(-(gaps @ reward))
+        curvature = wins.data * upset * (1 - upset)
+        hessian = (gaps.T * curvature @ gaps + precision * sparse.eye_array(size)).tocsr()
+        step = solved(hessian, gaps.T @ (wins.data * upset) - precision * reward)
+        if _advance(reward, step) < tolerance:
+            rng, own, told = np.random.default_rng(0), hessian.diagonal(), np.zeros(size)
+            for _ in range(DRAWS):
+                noise = gaps.T @ rng.normal(0, curvature**0.5) + rng.normal(0, precision**0.5, size)
+                told += (solved(hessian, noise) - noise / own) ** 2 / DRAWS
+            return reward, np.sqrt(1 / own + told)
+    raise NotConvergedError(f"Bradley-Terry did not converge in {MAX_STEPS} steps")
+
+
+def _advance(reward: Floats, step: Floats) -> float:
+    """Take a Newton step in place, and return the most that it would move a gap.
+
+    Curvature changes by at most e^x when a gap moves by x, so a long step is shortened.
+    """
+    reach = step.max(axis=0) - step.min(axis=0)
+    reward += step * np.where(
+        reach > 2, (2 + np.log(np.maximum(reach, 2) - 1)) / (reach + 1e-300), 1
+    )
+    return float(reach.max())
 
 
 def _inverse(matrices: Floats) -> Floats:

@@ -5,6 +5,7 @@ bounds, all shrunk toward the crowd's. A careless one presses keys without looki
 chance of being careful, and it weighs all that the labeller says.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.special import gammaln
 
 from prefloop.learning.arrays import Floats, Ints, sum_by
 from prefloop.learning.likelihoods import Interval, sigmoid
+from prefloop.learning.observations import Rankings
 from prefloop.learning.terms import IMPLIED, TIED, UNSIDED, VOTES, Terms
 
 CAREFUL_ODDS = 20.0
@@ -42,7 +44,9 @@ class Crowd:
         return float((self.answers @ (1 - self.trust) + 1) / (self.answers.sum() + CAREFUL_ODDS))
 
 
-def first_guess(terms: Terms, seats: int, earlier: Crowd | None) -> Crowd:
+def first_guess(
+    terms: Terms, rankings: Sequence[Rankings], seats: int, earlier: Crowd | None
+) -> Crowd:
     """Everyone is like the crowd, unless an earlier fit knew them."""
     families = int(terms.family.max(initial=VOTES)) + 1
     votes = terms.count * (terms.family == VOTES)
@@ -52,7 +56,8 @@ def first_guess(terms: Terms, seats: int, earlier: Crowd | None) -> Crowd:
         slope=np.ones(seats),
         bias=np.zeros((families, seats)),
         log_width=np.zeros((families, seats)),
-        answers=sum_by(terms.seat, terms.count, seats),
+        answers=sum_by(terms.seat, terms.count, seats)
+        + sum(np.bincount(batch.labeller + 1, minlength=seats) for batch in rankings),
         tie_width=0.0,
         side_bias=0.0,
     )

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from prefloop.extras import lacking
 from prefloop.learning.arrays import Singles
 
 MAX_TOKENS = 256
@@ -45,14 +46,11 @@ def embed(model_name: str, texts: Sequence[str]) -> Singles:
 
 @lru_cache(maxsize=2)
 def _load(model_name: str) -> tuple[Any, Any]:
-    try:
-        import onnxruntime
-        from huggingface_hub import hf_hub_download
-        from tokenizers import Tokenizer
-    except ImportError as error:
-        raise EmbeddingError(
-            'in a checkout of Prefloop, run: pip install ".[embeddings]"'
-        ) from error
+    if cause := lacking("embeddings"):
+        raise EmbeddingError(cause)
+    import onnxruntime
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
 
     def fetch(name: str) -> str:
         folder = Path(model_name)

@@ -1,28 +1,32 @@
 """Everything that fits, policies and selection need of a corpus, without its texts."""
 
+import zlib
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from prefloop.learning.arrays import Floats, Ints, Singles
 from prefloop.learning.blocks import Blocks, arrange, transposed
 from prefloop.learning.corpus import Corpus
 from prefloop.learning.featuriser import (
+    MAX_SCORES,
     WRITING,
     Featuriser,
     Reading,
     featurise,
     learn_featuriser,
+    most_used_sources,
     read,
 )
 
-KERNELS = ("residual", "similar words", "style by prompt", "source by prompt")
-WORDS = KERNELS.index("similar words")
+KERNELS = ("residual", "similar words", "style by prompt", "source by prompt", "level")
+WORDS, LEVEL = KERNELS.index("similar words"), KERNELS.index("level")
 LEAST_WORD_SPREAD = 0.1
 SHARED_BY_EQUAL_TEXTS = 0.9  # of the residual's variance; the rest lets votes still part them
-REBUILD_AT = 1.25  # times the responses that the featuriser was learned from
+REBUILD_AFTER = 0.25  # of the responses are new or changed since the featuriser was learned
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,8 @@ class Features:
     matrix: Singles  # [responses, columns]
     kernels: Singles  # [KERNELS, cells of `blocks`]: how alike one prompt's responses are
     featuriser: Featuriser
-    learned_from: int
+    checksums: Ints  # [responses]: of all that a response's features come from
+    changes: int  # responses that came or changed since the featuriser was learned
     word_spread: float  # what the kernel of similar words was divided by
 
     @cached_property
@@ -49,7 +54,7 @@ class Features:
             return self.blocks, self.kernels
         blocks = arrange(self.prompt[responses])
         a, b = blocks.pairs()
-        return blocks, self.kernels[:, self.blocks.cell(responses[a], responses[b])]
+        return blocks, self.blocks.at(self.kernels, responses[a], responses[b])
 
 
 def build_features(corpus: Corpus, embeddings: Singles | None = None) -> Features:
@@ -63,23 +68,26 @@ def build_features(corpus: Corpus, embeddings: Singles | None = None) -> Feature
     apart = blocks.gap_form(kernels[WORDS].astype(float), a, b).sum() / max(1, 2 * (a != b).sum())
     word_spread = max(float(apart), LEAST_WORD_SPREAD) if apart > 0 else 1.0
     kernels[WORDS] /= word_spread
-    return _assemble(corpus, featuriser, matrix, kernels, len(corpus.prompt), word_spread)
+    checksums = _checksums(corpus, embeddings)
+    return _assemble(corpus, featuriser, matrix, kernels, checksums, 0, word_spread)
 
 
-def extend_features(
+def update_features(
     features: Features, corpus: Corpus, embeddings: Singles | None = None
 ) -> Features:
-    """Take in responses that were appended to the corpus, reading only their prompts again."""
+    """Take in responses that were appended or changed, reading only their prompts again."""
     before, featuriser = len(features.prompt), features.featuriser
-    new_scores = {name for given in corpus.scores[before:] for name in given or ()}
-    if (
-        len(corpus.prompt) > REBUILD_AT * features.learned_from
-        or not np.array_equal(corpus.prompt[:before], features.prompt)
-        or not new_scores <= set(featuriser.scores)
-        or (0 if embeddings is None else embeddings.shape[1]) != len(featuriser.embedding_axes)
+    checksums = _checksums(corpus, embeddings)
+    if not np.array_equal(corpus.prompt[:before], features.prompt):
+        return build_features(corpus, embeddings)
+    new = np.r_[checksums[:before] != features.checksums, np.ones(len(checksums) - before, bool)]
+    changes = features.changes + int(new.sum())
+    if changes > REBUILD_AFTER * (len(new) - changes) or _lacks_columns(
+        featuriser, corpus, embeddings
     ):
         return build_features(corpus, embeddings)
-    touched = np.isin(corpus.prompt, corpus.prompt[before:])
+
+    touched = np.isin(corpus.prompt, corpus.prompt[new])
     changed, same = np.flatnonzero(touched), np.flatnonzero(~touched)
     part = _subset(corpus, changed)
     reading = read(part, featuriser.vocabulary)
@@ -95,9 +103,24 @@ def extend_features(
     for responses, (layout, values) in ((same, features.part(same)), (changed, fresh)):
         a, b = layout.pairs()
         kernels[:, blocks.cell(responses[a], responses[b])] = values
-    return _assemble(
-        corpus, featuriser, matrix, kernels, features.learned_from, features.word_spread
+    return _assemble(corpus, featuriser, matrix, kernels, checksums, changes, features.word_spread)
+
+
+def _lacks_columns(featuriser: Featuriser, corpus: Corpus, embeddings: Singles | None) -> bool:
+    """Whether the corpus has a score, a source or an embedding that should get a weight."""
+    scores = {name for given in corpus.scores for name in given or ()}
+    return (
+        min(len(scores), MAX_SCORES) > len(featuriser.scores)
+        or len(most_used_sources(corpus)) > len(featuriser.sources)
+        or (0 if embeddings is None else embeddings.shape[1]) != len(featuriser.embedding_axes)
     )
+
+
+def _checksums(corpus: Corpus, embeddings: Singles | None) -> Ints:
+    rows = zip(corpus.texts, corpus.sources, corpus.scores, strict=True)
+    spelt = (f"{text is None}{source}{scores}{text}" for text, source, scores in rows)
+    sums = np.fromiter((zlib.crc32(one.encode(errors="replace")) for one in spelt), np.int64)
+    return sums if embeddings is None else sums + (embeddings[:, 0] * 2**30).astype(np.int64)
 
 
 def _assemble(
@@ -105,7 +128,8 @@ def _assemble(
     featuriser: Featuriser,
     matrix: Singles,
     kernels: Singles,
-    learned_from: int,
+    checksums: Ints,
+    changes: int,
     word_spread: float,
 ) -> Features:
     uses = Counter(name for name in corpus.sources if name is not None)
@@ -120,7 +144,8 @@ def _assemble(
         matrix=matrix,
         kernels=kernels,
         featuriser=featuriser,
-        learned_from=learned_from,
+        checksums=checksums,
+        changes=changes,
         word_spread=word_spread,
     )
 
@@ -156,12 +181,14 @@ def _kernels(corpus: Corpus, reading: Reading, featuriser: Featuriser, matrix: S
     """Prior covariances within each prompt, one for each of KERNELS."""
     blocks = arrange(corpus.prompt)
     kernels = np.zeros((len(KERNELS), blocks.cells), dtype=np.float32)
-    residual, words, by_style, by_source = kernels
+    residual, words, by_style, by_source, level = kernels
     a, b = blocks.pairs()
     same = _same_text(corpus)
     residual[(same[a] == same[b]) & (same[a] >= 0)] = SHARED_BY_EQUAL_TEXTS
     residual[a == b] = 1
-    cosine = (reading.local @ reading.local.T).tocoo()
+    level[~blocks.cut[a]] = 1
+    whole = sparse.diags_array(1.0 - blocks.cut) @ reading.local
+    cosine = (whole @ whole.T).tocoo()
     words[blocks.cell(cosine.row.astype(np.int64), cosine.col.astype(np.int64))] = cosine.data
     for kernel, groups in (
         (by_style, WRITING),

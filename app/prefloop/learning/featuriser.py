@@ -29,6 +29,7 @@ MAX_SCORES = 64
 TEXT_COMPONENTS = 32
 EMBEDDING_COMPONENTS = 48
 SAMPLE = 10_000  # responses from which components are learned
+READ_AT_ONCE = 500
 CLIP = 4.0  # standard deviations
 # Traits that tend to rise and fall together in people's esteem. Their blend is one more column, so
 # a dozen votes can learn the lot. Its weight starts at 0 and may take either sign, like any other.
@@ -83,30 +84,37 @@ class Reading:
 
 
 def read(corpus: Corpus, vocabulary: Vocabulary | None = None) -> Reading:
-    measures = np.full((len(corpus.texts), len(style.NAMES)), np.nan)
+    # A name that stands for an image or a sound has no style.
+    given = zip(corpus.texts, corpus.sources, strict=True)
+    texts = [None if text == source else text for text, source in given]
+    measures = np.empty((len(texts), len(style.NAMES)))
 
     def documents() -> Iterator[list[str]]:
-        for number, (text, source) in enumerate(zip(corpus.texts, corpus.sources, strict=True)):
-            if text == source:  # a name that stands for an image or a sound has no style
-                text = None
-            words = style.words_of(text or "")
-            if text is not None:
-                measures[number] = style.measure(text, words)
-            yield words
+        for start in range(0, len(texts), READ_AT_ONCE):
+            some = [text or "" for text in texts[start : start + READ_AT_ONCE]]
+            words = list(map(style.words_of, some))
+            measures[start : start + len(some)] = style.measure(some, words)
+            yield from words
 
     counts = hashed(documents())
+    measures[[text is None for text in texts]] = np.nan
     vocabulary = vocabulary or learn_vocabulary(counts)
     vectors = unit_vectors(vocabulary, counts)
     return Reading(measures, vocabulary, vectors, by_prompt(vectors, corpus.prompt))
+
+
+def most_used_sources(corpus: Corpus) -> tuple[str, ...]:
+    """Those that get a column."""
+    uses = Counter(source for source in corpus.sources if source is not None)
+    return tuple(name for name, count in uses.most_common(MAX_SOURCES) if count > 1)
 
 
 def learn_featuriser(
     corpus: Corpus, reading: Reading, embeddings: Singles | None
 ) -> tuple[Featuriser, Singles]:
     """The featuriser, and the corpus's own [responses, columns] matrix."""
-    uses = Counter(source for source in corpus.sources if source is not None)
-    sources = tuple(name for name, count in uses.most_common(MAX_SOURCES) if count > 1)
-    parts = Counter(part for name in uses for part in _name_parts(name))
+    named = [source for source in dict.fromkeys(corpus.sources) if source is not None]
+    parts = Counter(part for name in named for part in _name_parts(name))
     scores = Counter(name for given in corpus.scores for name in given or ())
     sample = np.argsort(corpus.prompt, kind="stable")
     sample = sample[corpus.prompt[sample] % (len(sample) // SAMPLE + 1) == 0][: 2 * SAMPLE]
@@ -118,9 +126,9 @@ def learn_featuriser(
         embedding_axes=np.zeros((0, 0), dtype=np.float32)
         if embeddings is None
         else _axes(embeddings[sample], corpus.prompt[sample], EMBEDDING_COMPONENTS),
-        sources=sources,
+        sources=most_used_sources(corpus),
         name_parts=tuple(
-            part for part, n in parts.most_common(MAX_NAME_PARTS) if 1 < n < len(uses)
+            part for part, n in parts.most_common(MAX_NAME_PARTS) if 1 < n < len(named)
         ),
         scores=tuple(name for name, _ in scores.most_common(MAX_SCORES)),
         names=(),

@@ -57,7 +57,7 @@ def fit_rewards(
     for name, batches in answered.items():
         earlier = warm.criteria.get(name) if warm else None
         seated = [_seated(batch, labellers) for batch in batches]
-        criteria[name] = _posterior(features, seated, labellers, earlier)
+        criteria[name] = settled_posterior(features, seated, earlier, labellers)
         if plain:
             textbook = train_on_pairs(features, pairs_in(answered, {name: 1}), plain=True)
             criteria[name] = replace(criteria[name], reward=textbook.reward, sd=textbook.sd)
@@ -82,8 +82,8 @@ def fit_rewards(
     )
 
 
-def _posterior(
-    features: Features, observations: Observations, labellers: int, warm: Posterior | None
+def settled_posterior(
+    features: Features, observations: Observations, warm: Posterior | None, labellers: int = 0
 ) -> Posterior:
     """A start that the new answers contradict is worse than none, so a failure is tried cold."""
     try:
@@ -94,7 +94,7 @@ def _posterior(
     except NotConvergedError:
         if warm is None:
             raise
-    return _posterior(features, observations, labellers, None)
+    return settled_posterior(features, observations, None, labellers)
 
 
 def _seated(batch: Batch, labellers: int) -> Batch:

@@ -38,8 +38,7 @@ def expected_accuracy(
 
     def variance(coming: Ints) -> Floats:
         repeats = np.full(len(coming), labels / max(1, len(coming)))
-        view = outlook(features, posterior, responses, coming, repeats)
-        return np.maximum(view.blocks.gap_form(view.within, a, b), 0)
+        return outlook(features, posterior, responses, coming, repeats).gap_variance(a, b)
 
     gap = posterior.reward[pairs[:, 0]] - posterior.reward[pairs[:, 1]]
     now, crowd = variance(NO_PAIRS), posterior.crowd

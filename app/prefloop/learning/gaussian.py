@@ -8,6 +8,9 @@ act as a Gaussian factor exp(h'r - r'Lr / 2), with L block diagonal too. With T 
     mean of r              T (X mean(w) + Kh)
 
 The cost is linear in prompts. K is never inverted, so it may be singular.
+
+In a prompt that is cut, L has entries B between blocks. The means are exact: they are those of
+the shift h - B mean. The covariances allow for B only through `doubt_about_rivals`.
 """
 
 from collections.abc import Callable
@@ -15,9 +18,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, gmres
 
 from prefloop.learning.arrays import Floats, Singles
 from prefloop.learning.blocks import Blocks, transposed
+from prefloop.learning.errors import NotConvergedError
 from prefloop.learning.prior import Prior
 
 SPARSE_BELOW = 0.02  # the share of a block's cells that hold an answer
@@ -62,9 +67,14 @@ def solve(
     prior: Prior,
     precision: Floats,
     shift: Floats,
+    between: sparse.csr_array | None = None,
 ) -> Gaussian:
     """`design` is X [responses, columns], `precision` is L (flat) and `shift` is h [responses]."""
     local = prior.local_covariance(kernels)
+    if between is not None and between.nnz:
+        doubt = doubt_about_rivals(blocks, local, precision, between)
+        precision = precision - blocks.from_diagonal(doubt)
+        between = between + sparse.diags_array(doubt)
     parts = eliminate(blocks, local, precision)
     weight_precision = np.diag(1 / prior.weight_variance())
     pull = prior.mean / prior.weight_variance()
@@ -74,6 +84,18 @@ def solve(
         pull += (shift[run.items][:, None, :] @ part.transfer).ravel() @ _stacked(rows)
     weight_covariance = _inverse((weight_precision + weight_precision.T) / 2)
     weights = weight_covariance @ pull
+    if between is not None and between.nnz:
+        cut = blocks.cut
+        own = blocks.diagonal(local)[cut]
+        transfer = 1 / (1 + own * blocks.diagonal(precision)[cut])
+        shared = design[cut] * transfer[:, None]
+        alone = shared @ weights + transfer * own * shift[cut]
+        pushed = _push_of_rivals(
+            alone, transfer * own, shared, weight_covariance, between[cut][:, cut]
+        )
+        weights = weights + weight_covariance @ (pushed @ shared)
+        shift = shift.copy()
+        shift[cut] += pushed
 
     mean, covariance = np.empty(len(shift)), np.empty(blocks.cells)
     size, freedom = np.zeros((2, len(kernels)))
@@ -89,6 +111,35 @@ def solve(
         size += kernels[:, run.cells] @ (slack * transposed(slack)).ravel()
         freedom += kernels[:, run.cells] @ (part.through - explained).ravel()
     return Gaussian(weights, weight_covariance, mean, covariance, size, freedom)
+
+
+def doubt_about_rivals(
+    blocks: Blocks, local: Floats, precision: Floats, between: sparse.csr_array
+) -> Floats:
+    """What each response's precision loses because its rivals in other blocks are not known:
+
+    sum over rivals b of B_ab^2 / (L_bb + 1 / K_bb)
+    """
+    return np.asarray(between**2 @ (1 / (blocks.diagonal(precision) + 1 / blocks.diagonal(local))))
+
+
+def _push_of_rivals(
+    alone: Floats, own: Floats, shared: Floats, weight_covariance: Floats, between: sparse.csr_array
+) -> Floats:
+    """-B mean, for the responses of cut prompts. Without B, they have the mean `alone` and
+
+    S = diagonal(own) + shared C shared',   so that   (I + SB) mean = alone
+    """
+
+    def system(mean: Floats) -> Floats:
+        push = between @ mean
+        return np.asarray(mean + own * push + shared @ (weight_covariance @ (push @ shared)))
+
+    operator = LinearOperator(between.shape, system, dtype=np.float64)
+    mean, unsolved = gmres(operator, alone, rtol=1e-5, restart=60, maxiter=20)
+    if unsolved:
+        raise NotConvergedError("the rewards of a very large prompt did not settle")
+    return np.asarray(-(between @ mean))
 
 
 def _multiplier(matrices: Floats) -> Callable[[Floats], Floats]:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prefloop.learning.arrays import Floats, Ints
-from prefloop.learning.blocks import arrange
-from prefloop.learning.bradley_terry import Rewards, maximise, win_matrix
+from prefloop.learning.bradley_terry import Rewards, maximise
 from prefloop.learning.features import Features
 from prefloop.learning.observations import Comparisons, Outcome
 from prefloop.learning.outlook import chances
@@ -74,8 +73,6 @@ def baselines(features: Features, votes: Comparisons) -> dict[str, Rewards]:
 
 def _bradley_terry(votes: Comparisons, item: Ints, group: Ints) -> Rewards:
     """`item` [responses] says whose reward each response takes; `group` [items] who can meet."""
-    blocks = arrange(group)
     won = np.where(votes.outcome >= Outcome.TIE, 0.5, votes.outcome == Outcome.A)
-    wins = win_matrix(blocks, item[votes.a], item[votes.b], won)
-    fitted = maximise(blocks, wins, prior_sd=BASELINE_PRIOR_SD)
+    fitted = maximise(group, item[votes.a], item[votes.b], won, prior_sd=BASELINE_PRIOR_SD)
     return Rewards(fitted.reward[item], fitted.sd[item])

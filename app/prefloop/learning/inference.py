@@ -8,6 +8,7 @@ that belief. The prior's scales and the labellers' habits take one step alongsid
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from prefloop.learning.arrays import Floats, Ints, Singles, centred, find, sum_by
 from prefloop.learning.blocks import Blocks, centred_both_ways
@@ -21,12 +22,12 @@ from prefloop.learning.posterior import (
     Posterior,
     Sites,
     design_of,
+    entries_on,
     links_of,
     numbered,
-    precision_on,
 )
 from prefloop.learning.prior import first_prior, learn_scales
-from prefloop.learning.rankings import ranking_factor
+from prefloop.learning.rankings import ranking_sites
 from prefloop.learning.terms import Terms, labellers_in, of_type, terms_of
 
 TOLERANCE = 0.01  # the largest change of a reward in one step, in standard deviations
@@ -62,18 +63,18 @@ def infer(
 
     prior = first_prior(groups, warm.prior if warm else None)
     seats = max(labellers, labellers_in(observations)) + 1
-    crowd = first_guess(terms, seats, warm.crowd if warm else None)
+    crowd = first_guess(terms, rankings, seats, warm.crowd if warm else None)
     answers = _Answers.of(terms, blocks, crowd)
     site = _first_sites(answers, crowd, keys, warm.sites if warm else None)
     mean, sd = _first_rewards(judged, warm)
-    covariance = sum_by(blocks.row + blocks.position, sd**2, blocks.cells)
+    covariance = blocks.from_diagonal(sd**2)
     pace, change, learning_steps = 1.0, np.inf, _learning_steps(keys, warm)
     for step in range(1, MAX_STEPS + 1):
-        precision, shift = answers.factor(site, crowd)
-        for batch in rankings:
-            more_precision, more_shift = ranking_factor(batch, blocks, mean, covariance, crowd)
-            precision, shift = precision + more_precision, shift + more_shift
-        gaussian = solve(blocks, design, kernels, prior, precision, shift)
+        precision, between, shift = answers.factor(site, crowd)
+        orders = [ranking_sites(batch, blocks, mean, covariance, crowd) for batch in rankings]
+        for more in (sites.factor() for sites in orders):
+            precision, between, shift = precision + more[0], between + more[1], shift + more[2]
+        gaussian = solve(blocks, design, kernels, prior, precision, shift, between)
         moved = gaussian.mean - mean
         sd = _centred_sd(blocks, gaussian.covariance)
         scale = np.where(blocks.size > 1, sd, np.sqrt(blocks.diagonal(gaussian.covariance)))
@@ -86,7 +87,8 @@ def infer(
         mean = mean + pace * moved
         covariance += pace * (gaussian.covariance - covariance)
         learning = pace * (step <= learning_steps)
-        site, crowd = answers.refit(site, crowd, gaussian, pace, learning)
+        care = sum((sites.evidence_of_care(gaussian, seats) for sites in orders), np.zeros(seats))
+        site, crowd = answers.refit(site, crowd, gaussian, care, pace, learning)
         prior = learn_scales(
             prior,
             gaussian.weights,
@@ -96,19 +98,20 @@ def infer(
             0 if hold_scales else learning,
         )
 
-    links = links_of(blocks, precision, judged)
+    links = links_of(blocks, precision, between, judged)
     if len(judged) < total:
         everyone = np.arange(total)
         design = design_of(features, signals, everyone)
-        precision = precision_on(links, features.blocks, everyone)
+        blocks, entries = features.blocks, entries_on(links, everyone)
+        precision, between = blocks.within(*entries), blocks.between(*entries)
         shift = sum_by(judged, shift, total)
-        gaussian = solve(features.blocks, design, features.kernels, prior, precision, shift)
+        gaussian = solve(blocks, design, features.kernels, prior, precision, shift, between)
     reward = centred(gaussian.mean, features.prompt)
     level = np.zeros(len(features.prompt_ids))
     level[features.prompt] = gaussian.mean - reward
     return Posterior(
         reward=reward,
-        sd=_centred_sd(features.blocks, gaussian.covariance),
+        sd=_centred_sd(blocks, gaussian.covariance),
         level=level,
         weights=gaussian.weights,
         weight_covariance=gaussian.weight_covariance,
@@ -129,6 +132,7 @@ class _Answers:
     terms: Terms
     blocks: Blocks
     paired: Floats
+    apart: Ints  # the terms whose responses are in different blocks
     cells: Ints  # [4, terms]: first and second with themselves, then with each other
     slot: Ints
     careless: Floats
@@ -138,23 +142,35 @@ class _Answers:
         a, b, seats = terms.first, terms.second, len(crowd.trust)
         cells = blocks.cell(np.array([a, b, a, b]), np.array([a, b, b, a]))
         slot = terms.family * seats + terms.seat
-        return _Answers(terms, blocks, (a != b) * 1.0, cells, slot, careless_evidence(terms, seats))
+        apart, careless = np.flatnonzero(blocks.apart(a, b)), careless_evidence(terms, seats)
+        return _Answers(terms, blocks, (a != b) * 1.0, apart, cells, slot, careless)
 
-    def factor(self, site: Floats, crowd: Crowd) -> tuple[Floats, Floats]:
-        """The product of all sites: its precision (flat) and shift [responses]."""
+    def factor(self, site: Floats, crowd: Crowd) -> tuple[Floats, sparse.csr_array, Floats]:
+        """The product of all sites: its precision within and between blocks, and its shift."""
         terms, count = self.terms, len(self.blocks.row)
         precision, shift = site * (terms.count * crowd.trust[terms.seat])
-        between = precision * self.paired
-        values = np.concatenate([precision, between, -between, -between])
+        on_second = precision * self.paired
+        values = np.array([precision, on_second, -on_second, -on_second])
+        a, b, across = terms.first[self.apart], terms.second[self.apart], values[2:, self.apart]
+        values[2:, self.apart] = 0
         return (
-            sum_by(self.cells.ravel(), values, self.blocks.cells),
+            sum_by(self.cells.ravel(), values.ravel(), self.blocks.cells),
+            self.blocks.between(np.r_[a, b], np.r_[b, a], across.ravel()),
             sum_by(terms.first, shift, count) - sum_by(terms.second, shift * self.paired, count),
         )
 
     def refit(
-        self, site: Floats, crowd: Crowd, gaussian: Gaussian, pace: float, learning: float
+        self,
+        site: Floats,
+        crowd: Crowd,
+        gaussian: Gaussian,
+        care: Floats,
+        pace: float,
+        learning: float,
     ) -> tuple[Floats, Crowd]:
+        """`care` [seats] is the evidence from answers that are no terms."""
         terms, covariance = self.terms, gaussian.covariance[self.cells[:3]]
+        covariance[2, self.apart] = 0
         mean = gaussian.mean[terms.first] - self.paired * gaussian.mean[terms.second]
         variance = np.maximum(covariance[0] + self.paired * (covariance[1] - 2 * covariance[2]), 0)
         own = site * (np.minimum(terms.count, 1) * crowd.trust[terms.seat])
@@ -169,7 +185,7 @@ class _Answers:
             softening,
             gap,
             gap_variance,
-            self.careless,
+            self.careless - care,
             learning,
         )
         return site + pace * (fitted - site), crowd
@@ -228,7 +244,8 @@ def _centred_sd(blocks: Blocks, covariance: Floats) -> Floats:
     variance = np.empty(len(blocks.row))
     for run in blocks.runs:
         variance[run.items] = np.diagonal(centred_both_ways(run.of(covariance)), axis1=1, axis2=2)
-    return np.sqrt(np.maximum(variance, 0))
+    # Among so many, centring hardly changes a variance.
+    return np.sqrt(np.maximum(np.where(blocks.cut, blocks.diagonal(covariance), variance), 0))
 
 
 def _signal_columns(observations: Observations, total: int) -> tuple[tuple[str, ...], Singles]:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from prefloop.learning.features import Features
+from prefloop.learning.features import LEVEL, Features
 from prefloop.learning.fit import Fit
 from prefloop.learning.gaussian import eliminate
 from prefloop.learning.inference import infer
 from prefloop.learning.observations import Observations
-from prefloop.learning.posterior import numbered, precision_on
+from prefloop.learning.posterior import entries_on, numbered
 from prefloop.learning.prior import PROMPT_LEVEL_VARIANCE
 
 
@@ -20,11 +20,12 @@ def information(features: Features, fit: Fit, observations: Observations) -> flo
     posterior = infer(features, observations, fit.leading, hold_scales=True)
     judged = np.unique(posterior.links.pairs).astype(np.int64)
     blocks, kernels = features.part(judged)
-    precision = precision_on(posterior.links, blocks, numbered(judged, len(features.prompt)))
+    precision = blocks.within(*entries_on(posterior.links, numbered(judged, len(features.prompt))))
     local = posterior.prior.local_covariance(kernels)
     nats = np.log(posterior.prior.weight_variance()).sum()
     nats -= np.linalg.slogdet(posterior.weight_covariance)[1]
     for run, part in zip(blocks.runs, eliminate(blocks, local, precision), strict=True):
         nats -= np.linalg.slogdet(part.transfer)[1].sum()
-        nats -= np.log1p(PROMPT_LEVEL_VARIANCE * run.of(precision).sum(axis=(1, 2))).sum()
+        on_level = (run.of(precision) * run.of(kernels[LEVEL])).sum(axis=(1, 2))
+        nats -= np.log1p(PROMPT_LEVEL_VARIANCE * on_level).sum()
     return max(0.0, float(nats / 2))

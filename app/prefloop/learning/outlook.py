@@ -22,7 +22,12 @@ class Outlook:
     mean: Floats  # [responses]
     local: Floats  # flat
     shared: Floats  # [responses, columns]
-    within: Floats  # flat: the whole covariance inside each prompt
+    within: Floats  # flat: the whole covariance inside each block
+
+    def gap_variance(self, a: Ints, b: Ints) -> Floats:
+        """Of any pairs within prompts, by their positions in `responses`."""
+        shared = ((self.shared[a] - self.shared[b]) ** 2).sum(axis=1)
+        return np.maximum(self.blocks.gap_form(self.local, a, b) + shared, 0)
 
 
 def chances(
@@ -61,7 +66,7 @@ def outlook(
     part = factored(features, posterior, responses, (a, b, precision))
 
     def prior(a: Ints, b: Ints) -> Floats:
-        return posterior.prior.local_covariance(features.kernels[:, features.blocks.cell(a, b)])
+        return posterior.prior.local_covariance(features.blocks.at(features.kernels, a, b))
 
     other = np.where(paired, b, a)
     noise = prior(a, a) + paired * (prior(other, other) - 2 * prior(a, other)) + 1 / precision

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from prefloop.learning.arrays import Floats, Ints, sum_by
-from prefloop.learning.bradley_terry import PRIOR_SD, Rewards, maximise, win_matrix
+from prefloop.learning.arrays import Floats, Ints
+from prefloop.learning.bradley_terry import PRIOR_SD, Rewards, maximise
 from prefloop.learning.errors import NoFiniteFitError
 from prefloop.learning.features import Features
 from prefloop.learning.observations import Observations, Outcome, Rankings
@@ -47,17 +47,18 @@ def train_on_pairs(features: Features, pairs: Pairs, *, plain: bool) -> Rewards:
     With z = beta * log(policy / reference) this is DPO's loss, and z is its implied reward. With
     z a reward it is the Bradley-Terry likelihood. Unless `plain`, z has a Gaussian prior.
     """
-    blocks = features.blocks
-    wins = win_matrix(blocks, pairs.a, pairs.b, pairs.a_won, pairs.count)
     if plain:
-        _require_finite_maximum(features, wins)
-    return maximise(blocks, wins, prior_sd=None if plain else PRIOR_SD)
+        _require_finite_maximum(features, pairs)
+    prior_sd = None if plain else PRIOR_SD
+    return maximise(features.prompt, pairs.a, pairs.b, pairs.a_won, pairs.count, prior_sd=prior_sd)
 
 
-def _require_finite_maximum(features: Features, wins: Floats) -> None:
+def _require_finite_maximum(features: Features, pairs: Pairs) -> None:
     """Ford's condition: a chain of wins must lead from every response to every other."""
-    a, b = features.blocks.pairs()
-    count, won = len(features.prompt), wins > 0
+    prompt, count = features.prompt, len(features.prompt)
+    a, b = np.r_[pairs.a, pairs.b], np.r_[pairs.b, pairs.a]
+    wins = np.r_[pairs.a_won * pairs.count, (1 - pairs.a_won) * pairs.count]
+    won = wins > 0
     graph = sparse.coo_array((wins[won], (a[won], b[won])), shape=(count, count))
     linked = connected_components(graph, connection="weak")[1]
     mutual = connected_components(graph, connection="strong")[1]
@@ -65,6 +66,6 @@ def _require_finite_maximum(features: Features, wins: Floats) -> None:
         (linked, "some of its responses are never compared with the others"),
         (mutual, "a response, or a group of them, never loses"),
     ):
-        apart = sum_by(features.prompt[a], (group[a] != group[b]) * 1.0)
-        if apart.any():
-            raise NoFiniteFitError(features.prompt_ids[int(np.flatnonzero(apart)[0])], cause)
+        divided = np.bincount(prompt[np.unique(group, return_index=True)[1]]) > 1
+        if divided.any():
+            raise NoFiniteFitError(features.prompt_ids[int(divided.argmax())], cause)

@@ -4,13 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from prefloop.learning.arrays import Floats, Ints, Singles, sum_by
 from prefloop.learning.blocks import Blocks
 from prefloop.learning.crowd import Crowd
 from prefloop.learning.features import Features
-from prefloop.learning.gaussian import eliminate
+from prefloop.learning.gaussian import doubt_about_rivals, eliminate
 from prefloop.learning.prior import Prior
+
+PAIRS_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True)
@@ -60,20 +63,22 @@ def design_of(features: Features, signals: Singles, responses: Ints) -> Singles:
     return np.hstack([rows, signals[responses]]) if signals.shape[1] else rows
 
 
-def links_of(blocks: Blocks, precision: Floats, responses: Ints) -> Links:
-    a, b = blocks.pairs()
-    kept = (a <= b) & (precision != 0)
-    return Links(responses[np.array([a[kept], b[kept]])].astype(np.int32), precision[kept])
+def links_of(
+    blocks: Blocks, precision: Floats, between: sparse.csr_array, responses: Ints
+) -> Links:
+    apart = between.tocoo()
+    a, b = np.hstack([blocks.pairs(), apart.coords])
+    value = np.r_[precision, apart.data]
+    kept = (a <= b) & (value != 0)
+    return Links(responses[np.array([a[kept], b[kept]])].astype(np.int32), value[kept])
 
 
-def precision_on(links: Links, blocks: Blocks, number: Ints) -> Floats:
+def entries_on(links: Links, number: Ints) -> tuple[Ints, Ints, Floats]:
     """L on a part of the corpus; `number` is each response's number in the part, or -1."""
     a, b = number[links.pairs]
     inside = (a >= 0) & (b >= 0)
     a, b, value = a[inside], b[inside], links.precision[inside]
-    precision = np.zeros(blocks.cells)
-    precision[blocks.cell(a, b)] = precision[blocks.cell(b, a)] = value
-    return precision
+    return np.r_[a, b], np.r_[b, a], np.r_[value, value * (a != b)]
 
 
 def numbered(responses: Ints, total: int) -> Ints:
@@ -87,8 +92,13 @@ def gap_variance(features: Features, posterior: Posterior, a: Ints, b: Ints) -> 
     """The variance of reward[a] - reward[b], for pairs within prompts."""
     responses = np.flatnonzero(np.isin(features.prompt, features.prompt[a]))
     part = factored(features, posterior, responses)
-    within = part.local + part.blocks.outer(part.shared @ posterior.weight_covariance, part.shared)
-    return np.maximum(part.blocks.gap_form(within, *np.searchsorted(responses, [a, b])), 0)
+    a, b = np.searchsorted(responses, [a, b])
+    variance = part.blocks.gap_form(part.local, a, b)
+    for start in range(0, len(a), PAIRS_AT_ONCE):
+        some = slice(start, start + PAIRS_AT_ONCE)
+        rows = part.shared[a[some]] - part.shared[b[some]]
+        variance[some] += (rows @ posterior.weight_covariance * rows).sum(axis=1)
+    return np.maximum(variance, 0)
 
 
 def factored(
@@ -104,7 +114,10 @@ def factored(
     """
     blocks, kernels = features.part(responses)
     number = numbered(responses, len(features.prompt))
-    precision = precision_on(posterior.links, blocks, number)
+    entries, local = entries_on(posterior.links, number), posterior.prior.local_covariance(kernels)
+    precision = blocks.within(*entries)
+    doubt = doubt_about_rivals(blocks, local, precision, blocks.between(*entries))
+    precision -= blocks.from_diagonal(doubt)
     if expected is not None:
         a, b, weight = number[expected[0]], number[expected[1]], expected[2]
         both = (a >= 0) & (b >= 0)
@@ -112,7 +125,6 @@ def factored(
         one = (a >= 0) != (b >= 0)
         alone = np.maximum(a, b)[one]
         precision += sum_by(blocks.cell(alone, alone), weight[one], blocks.cells)
-    local = posterior.prior.local_covariance(kernels)
     shared = design_of(features, posterior.signals, responses).astype(float)
     for run, part in zip(blocks.runs, eliminate(blocks, local, precision), strict=True):
         run.of(local)[:] = part.covariance

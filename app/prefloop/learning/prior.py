@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prefloop.learning.arrays import Floats, Ints, Singles, sum_by
-from prefloop.learning.features import KERNELS
+from prefloop.learning.features import LEVEL
 
 # How much variance of the rewards each part is expected to explain, and how many observed
 # degrees of freedom that expectation is worth.
@@ -34,7 +34,7 @@ PARTS = tuple(EXPECTED)
 PRESUMED_GOOD = ("score", "signal")
 PRESUMED_WEIGHT = 0.5
 PROMPT_LEVEL_VARIANCE = 1.0  # comparisons cannot see a prompt's level, but ratings can
-MAX_SCALE = 1e4
+MAX_SCALE = 300.0  # answers that never conflict fit any scale, and would raise it with every refit
 # Few answers, and close pairs above all, hardly tell wide rewards from narrow ones. So the sum of
 # the scales is held near what people's votes usually show, while its shares stay free.
 USUAL_TOTAL, TOTAL_WORTH = 3.0, 10.0
@@ -51,8 +51,8 @@ class Prior:
 
     def local_covariance(self, kernels: Singles) -> Floats:
         """The covariance within prompts, as a flat matrix."""
-        covariance = np.full(kernels.shape[1], PROMPT_LEVEL_VARIANCE)
-        for scale, kernel in zip(self.scales, kernels, strict=False):
+        covariance = PROMPT_LEVEL_VARIANCE * kernels[LEVEL].astype(np.float64)
+        for scale, kernel in zip(self.scales, kernels[:LEVEL], strict=False):
             covariance += scale * kernel
         return covariance
 
@@ -85,8 +85,8 @@ def learn_scales(
     size = sum_by(prior.part, (weights - prior.mean) ** 2, len(PARTS))
     pinned = 1 - np.diag(weight_covariance) / prior.weight_variance()
     freedom = sum_by(prior.part, pinned, len(PARTS))
-    local = prior.scales[: len(KERNELS)]
-    size[: len(KERNELS)], freedom[: len(KERNELS)] = local**2 * kernel_size, local * kernel_freedom
+    local = prior.scales[:LEVEL]
+    size[:LEVEL], freedom[:LEVEL] = local**2 * kernel_size[:LEVEL], local * kernel_freedom[:LEVEL]
     expected, worth = np.array(list(EXPECTED.values())).T
     excess = _excess(prior.scales * (freedom > 1e-9))
     size = np.maximum(size, 0) + worth * expected + np.maximum(-excess, 0) * prior.scales

@@ -4,10 +4,9 @@ import numpy as np
 
 from prefloop.learning.arrays import Floats, Singles
 from prefloop.learning.corpus import Corpus
-from prefloop.learning.features import Features
+from prefloop.learning.features import LEVEL, Features
 from prefloop.learning.featuriser import featurise, read
 from prefloop.learning.fit import Fit
-from prefloop.learning.prior import PROMPT_LEVEL_VARIANCE
 
 
 def score(
@@ -21,11 +20,11 @@ def score(
     featuriser = features.featuriser
     rows = featurise(featuriser, corpus, read(corpus, featuriser.vocabulary), embeddings)
     columns, blocks = rows.shape[1], features.blocks
-    own_cells = features.kernels[:, blocks.row + blocks.position]
-    typical = own_cells.sum(axis=1, keepdims=True) / max(1, own_cells.shape[1])
+    own_cells = features.kernels[:LEVEL, blocks.row + blocks.position]
+    typical = own_cells.sum(axis=1) / max(1, own_cells.shape[1])
     reward, variance = np.zeros((2, len(rows)))
     for name, posterior in fit.criteria.items():
-        unseen = posterior.prior.local_covariance(typical)[0] - PROMPT_LEVEL_VARIANCE
+        unseen = posterior.prior.scales[:LEVEL] @ typical
         unsure = ((rows @ posterior.weight_covariance[:columns, :columns]) * rows).sum(axis=1)
         reward += fit.shares[name] * (rows @ posterior.weights[:columns])
         variance += fit.shares[name] ** 2 * (unseen + unsure)

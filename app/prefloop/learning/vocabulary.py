@@ -1,8 +1,10 @@
 """Word statistics: TF-IDF vectors, and how a response relates to its prompt and its rivals."""
 
+from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import mmh3
 import numpy as np
 from scipy import sparse
 
@@ -31,17 +33,16 @@ class Vocabulary:
 
 def hashed(documents: Iterable[list[str]]) -> sparse.csr_array:
     """Damped counts of each document's words: [documents, BUCKETS]."""
-    from sklearn.feature_extraction import FeatureHasher  # slow to import, and fits never need it
-
-    hasher = FeatureHasher(BUCKETS, input_type="string", alternate_sign=False)
-    counts = sparse.csr_array(hasher.transform(_after_a_blank(documents)))[1:]
-    counts.data = 1 + np.log(counts.data)
+    hashes, ends = array("i"), [0]
+    for words in documents:
+        hashes.extend(map(mmh3.hash, words))
+        ends.append(len(hashes))
+    buckets = np.abs(np.frombuffer(hashes, np.int32)) % BUCKETS
+    ones = np.ones(len(buckets), dtype=np.float32)
+    counts = sparse.csr_array((ones, buckets, ends), (len(ends) - 1, BUCKETS))
+    counts.sum_duplicates()
+    counts.data = 1 + np.log(counts.data, dtype=np.float64)
     return counts
-
-
-def _after_a_blank(documents: Iterable[list[str]]) -> Iterable[list[str]]:
-    yield []  # the hasher refuses an empty input
-    yield from documents
 
 
 def learn_vocabulary(counts: sparse.csr_array) -> Vocabulary:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from prefloop.learning.fit import fit_rewards
+from prefloop.learning.fit import settled_posterior
 from prefloop.learning.holdout import decisive, split
 from prefloop.learning.likelihoods import moderation
 from prefloop.learning.observations import Outcome
@@ -50,11 +50,11 @@ def _held_out(result: FileFit) -> Learning | None:
     kept = decisive(kept)
     if len(kept.a) < FEWEST_HELD_OUT:
         return None
-    curve, model = [], None
+    curve, posterior = [], None
     for count in np.geomspace(len(seen.a) / 16, len(seen.a), 5).round().astype(int):
-        model = fit_rewards(result.features, {"": [rows_of(seen, np.arange(count))]}, warm=model)
-        gap = model.reward[kept.a] - model.reward[kept.b]
-        gap *= moderation(gap_variance(result.features, model.leading, kept.a, kept.b))
+        posterior = settled_posterior(result.features, [rows_of(seen, np.arange(count))], posterior)
+        gap = posterior.reward[kept.a] - posterior.reward[kept.b]
+        gap *= moderation(gap_variance(result.features, posterior, kept.a, kept.b))
         chance = expit(np.where(kept.outcome == Outcome.A, gap, -gap))
         curve.append(AccuracyPoint(answers=count, **dict(Interval.of_share(hits(chance)))))
     return Learning(accuracy=None, forecast=None, curve=curve, calibration=calibration(chance))

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from prefloop.feedback.kind import OVERALL
 from prefloop.feedback.observing import observe
 from prefloop.learning.arrays import Floats, Ints
-from prefloop.learning.features import Features, build_features, extend_features
+from prefloop.learning.features import Features, build_features, update_features
 from prefloop.learning.fit import Fit, fit_rewards
 from prefloop.learning.selection import forecast
 from prefloop.learning.storage import pack
@@ -18,14 +18,14 @@ from prefloop.schemas.common import so_many
 from prefloop.schemas.fits import FitSettings
 from prefloop.service.corpus.arrays import Numbering, load_corpus, load_groups, load_labeller_ids
 from prefloop.service.corpus.rows import response_keys
-from prefloop.service.corpus.tables import imports, uncounted_labellers
+from prefloop.service.corpus.tables import uncounted_labellers
 from prefloop.service.fits.embeddings import stored_embeddings
 from prefloop.service.fits.insights import find_insights
 from prefloop.service.fits.models import Model, latest_model
 from prefloop.service.fits.results import Results, newest_first
 from prefloop.service.fits.tables import FIT, fits
 from prefloop.service.jobs.running import Attempt
-from prefloop.service.labelling.planner import LEAST_DEPTH
+from prefloop.service.labelling.planner import outdates_queue
 from prefloop.service.projects.project import Project, load_project, lock_project, update_project
 from prefloop.service.store import blobs
 from prefloop.service.store.database import Database
@@ -36,7 +36,6 @@ REST_SECONDS, REST_SHARE = 0.5, 3
 """Between fits, a project rests this long or this many times its last fit, whichever is more."""
 LONGEST_REST = 30
 RETRY_SECONDS = 30
-REPLANNED_PER_SECOND = 300
 
 
 def run_fit(attempt: Attempt) -> None:
@@ -97,12 +96,6 @@ def run_fit(attempt: Attempt) -> None:
         # A change that asks for a fit at once, made while this one ran, must still get it.
         locked = lock_project(connection, project.id).row
         urgent = locked.urgent_revision > project.row.revision
-        # A deep queue is dear to plan, and at the rate that made it deep will soon be refilled.
-        replan = (
-            last is None
-            or max(project.row.urgent_revision, project.row.corpus_revision) > last.row.revision
-            or now - locked.planned_at > (locked.planned_depth - LEAST_DEPTH) / REPLANNED_PER_SECOND
-        )
         row |= {"created_at": now, "seconds": now - started}
         fit_id = connection.scalar(fits.insert().values(row).returning(fits.c.id))
         if not plain:
@@ -112,7 +105,7 @@ def run_fit(attempt: Attempt) -> None:
                 fitted_revision=project.row.revision,
                 fit_after=0 if urgent else now + rest,
                 fit_error=None,
-                plan_wanted=locked.plan_wanted or replan,
+                plan_wanted=locked.plan_wanted or outdates_queue(project, locked, last),
             )
         outcome = f"Made fit {fit_id} from {so_many(seen, 'judgement')}."
         attempt.finish(connection, outcome, fit=fit_id, judgements=seen)
@@ -135,13 +128,7 @@ def _features(
     vectors = stored_embeddings(connection, project, corpus.texts)
     embedding = None if vectors is None else project.settings.embedding
     if last and last.row.settings["embedding"] == embedding:
-        imported = sa.exists().where(
-            imports.c.project_id == project.id,
-            imports.c.revision > last.row.corpus_revision,
-        )
-        grown = len(numbering.response_ids) > len(last.numbering.response_ids)
-        if grown and not connection.scalar(sa.select(imported)):
-            return extend_features(last.features, corpus, vectors), numbering, embedding
+        return update_features(last.features, corpus, vectors), numbering, embedding
     return build_features(corpus, vectors), numbering, embedding
 
 

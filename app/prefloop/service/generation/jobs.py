@@ -10,7 +10,6 @@ from prefloop.schemas.common import Request
 from prefloop.schemas.jobs import Job
 from prefloop.service.accounts import audit
 from prefloop.service.accounts.access import Caller
-from prefloop.service.corpus.publishing import note_new_texts
 from prefloop.service.corpus.rows import prompt_records
 from prefloop.service.corpus.tables import of_project, prompts, responses
 from prefloop.service.generation.asking import Plan, ask_all
@@ -51,11 +50,9 @@ def run(attempt: Attempt, what: str, plan: Plan, *, corpus: bool) -> None:
         report = ask_all(what, plan, on_progress)
     finally:  # a failed or cancelled job keeps its replies too
         with attempt.database.write() as connection:
+            revise_project(connection, attempt.project_id, corpus=corpus)
             if corpus:
-                note_new_texts(connection, attempt.project_id)
                 replan(connection, attempt.project_id)
-            else:
-                revise_project(connection, attempt.project_id)
     with attempt.database.write() as connection:
         attempt.finish(connection, str(report), **report.model_dump())
 

@@ -38,6 +38,7 @@ SECONDS_AHEAD = 10
 MOST_AT_ONCE = 1000
 """Tasks that one plan adds. A deeper queue grows by several, so that nobody waits for it all."""
 RETRY_SECONDS = 10
+REPLANNED_PER_SECOND = 300
 TOP_UPS = 16
 """Labellers for whom one plan looks further, because they have seen most of the queue."""
 
@@ -57,6 +58,18 @@ def run_plan(attempt: Attempt) -> None:
         elif now.queue_epoch == project.row.queue_epoch or not now.queue_frozen:
             _publish(connection, project, now, plan, started)
         attempt.finish(connection)
+
+
+def outdates_queue(fitted: Project, now: Row, last: Model | None) -> bool:
+    """Whether a new fit of the project as `fitted` calls for a new plan.
+
+    A deep queue is dear to plan, and at the rate that made it deep will soon be refilled.
+    """
+    return bool(
+        last is None
+        or max(fitted.row.urgent_revision, fitted.row.corpus_revision) > last.row.revision
+        or time.time() - now.planned_at > (now.planned_depth - LEAST_DEPTH) / REPLANNED_PER_SECOND
+    )
 
 
 def postpone_plan(connection: sa.Connection, attempt: Attempt, cause: str) -> None:

@@ -7,7 +7,6 @@ from prefloop.service.accounts import audit
 from prefloop.service.accounts.access import Caller
 from prefloop.service.accounts.tables import UNCOUNTED_STATES, labellers, tokens
 from prefloop.service.accounts.tokens import Issued, issue
-from prefloop.service.corpus.publishing import note_new_texts
 from prefloop.service.corpus.tables import judgements, responses
 from prefloop.service.errors import NotFoundError
 from prefloop.service.labelling.answers import WRITING_KINDS
@@ -73,7 +72,7 @@ def erase(database: Database, caller: Caller, project: Project, labeller_id: int
         for ids in batched(written):
             connection.execute(responses.update().where(responses.c.id.in_(ids)).values(text=None))
         if written:
-            note_new_texts(connection, project.id)
+            revise_project(connection, project.id, corpus=True)
             replan(connection, project.id, freeze=True)
     database.delete_in_batches(judgements, theirs)
     database.delete_in_batches(

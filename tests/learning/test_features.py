@@ -1,0 +1,50 @@
+"""A change to a corpus is taken in without reading all of it again."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bench.synthetic import made_up_corpus
+from prefloop.learning import features as module
+from prefloop.learning.features import build_features, update_features
+from prefloop.learning.featuriser import featurise, read
+
+
+@pytest.fixture
+def corpus():
+    made = made_up_corpus([4] * 30, np.random.default_rng(0), sources=2)
+    return replace(made, scores=[{"judge": number % 7} for number in range(120)])
+
+
+def changed(corpus, field, *values):
+    return replace(corpus, **{field: [*values, *getattr(corpus, field)[len(values) :]]})
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("texts", None), ("texts", "Other words."), ("scores", {"judge": 9})]
+)
+def test_only_the_prompt_of_a_changed_response_is_read_again(corpus, field, value, monkeypatch):
+    before, after, sizes = build_features(corpus), changed(corpus, field, value), []
+    monkeypatch.setattr(module, "read", lambda c, v: sizes.append(len(c.texts)) or read(c, v))
+    updated = update_features(before, after)
+    whole = featurise(before.featuriser, after, read(after, before.featuriser.vocabulary), None)
+    assert sizes == [4]
+    assert updated.matrix == pytest.approx(whole, abs=1e-5)
+    assert updated.matrix[0] != pytest.approx(before.matrix[0], abs=1e-3)
+
+
+def test_a_new_source_or_score_gets_a_weight_at_once(corpus):
+    before = build_features(corpus)
+    sourced = update_features(before, changed(corpus, "sources", "newcomer", "newcomer"))
+    scored = update_features(before, changed(corpus, "scores", {"rule": 1.0}, {"rule": 2.0}))
+    assert "newcomer" in sourced.featuriser.names
+    assert "score: rule" in scored.featuriser.names
+
+
+def test_small_changes_add_up_to_learning_afresh(corpus):
+    features, fresh = build_features(corpus), []
+    for count in (10, 20, 30):
+        features = update_features(features, changed(corpus, "texts", *["Hello."] * count))
+        fresh.append(features.changes == 0)
+    assert fresh == [False, False, True]
