@@ -3,7 +3,7 @@
 python -m bench.everything [--parts SHAPE...] [--databases DATABASE...] [--scales 1 10]
 
 Each figure is one first try, so caches are as a user finds them. A page is timed in Chromium, and a
-command from its start. The last table holds each shape's worst growth from the first scale to the last.
+command from its start. The last table holds each shape's worst growth across the scales.
 """
 
 import shutil

@@ -31,6 +31,11 @@ const outbox = new Outbox({
   onRefused(sent, problem) {
     uncounted.delete(sent.id);
     complaint = `An answer was not accepted: ${problem.detail}.`;
+    if (problem.status === 404) {
+      // As after a restore, which has lost the task on screen too.
+      complaint = "An answer could not be stored, because the service has lost its task.";
+      if (shown) shown.finished = true;
+    }
     if (![404, 409].includes(problem.status)) reopen({ id: sent.id, answer: sent.body });
   },
   onTrouble(kind) {
@@ -142,6 +147,7 @@ function describe(next, sending) {
   setText($("count"), `${answered}${work.quota === null ? "" : ` of ${work.quota}`} answered`);
   Object.assign($("progress"), { hidden: !work.quota, max: work.quota || 1, value: answered });
   $("completion").hidden = !work.completion_code;
+  if ($("unpaid")) $("unpaid").hidden = Boolean(work.completion_code || work.answered);
   setText($("code"), work.completion_code ?? "");
   if ($("return")) $("return").search = new URLSearchParams({ cc: work.completion_code });
 }

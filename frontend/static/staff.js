@@ -66,7 +66,7 @@ function upload(form, submitter, say) {
 
 async function follow(job, say) {
   while (job.state === "queued" || job.state === "running") {
-    say(job.state === "queued" ? "Waiting for a worker" : "Working", job.progress);
+    say(job.state === "queued" ? job.outcome || "Waiting for a worker" : "Working", job.progress);
     await new Promise((resolve) => setTimeout(resolve, 250));
     job = await send("GET", `${api}/jobs/${job.id}`);
   }
@@ -131,6 +131,7 @@ let drawn = document.querySelector("[data-live]")?.innerHTML;
 async function refresh() {
   const live = document.querySelector("[data-live]");
   const reply = live && (await fetch(location.href).catch(() => null));
+  document.getElementById("stale").hidden = !live || Boolean(reply?.ok);
   if (!reply?.ok) return;
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
   const fresh = page.querySelector("[data-live]");
@@ -141,11 +142,13 @@ async function refresh() {
 }
 
 // Rows never move under a pointer that is about to click, or under someone reading or typing.
-async function keepFresh() {
+async function keepFresh(tookBefore = 0) {
   const inUse = document.querySelector("[data-live] :is(td:hover form, :focus-visible, .report.error)");
   const started = performance.now();
   if (!document.hidden && !inUse && getSelection().isCollapsed) await refresh();
-  setTimeout(keepFresh, Math.max(REFRESH, 10 * (performance.now() - started)));
+  // A page that is slow twice running asks less often.
+  const took = performance.now() - started;
+  setTimeout(keepFresh, Math.max(REFRESH, 10 * Math.min(took, tookBefore)), took);
 }
 
 if (drawn !== undefined) setTimeout(keepFresh, REFRESH);

@@ -12,7 +12,9 @@ import pytest
 import sqlalchemy as sa
 
 from prefloop.service.jobs.tables import jobs
-from tests.support.corpus import prompts
+from prefloop.service.ops.backup import backup, restore
+from prefloop.service.store.database import Database
+from tests.support.corpus import prompts, vote
 from tests.support.crowd import Crowd
 from tests.support.postgres import Cluster
 from tests.support.service import Service, eventually
@@ -135,3 +137,34 @@ def test_processes_that_migrate_at_once_all_serve(database_url, tmp_path):
         assert service.project(prompts()).fit().responses == 12
         assert [process.poll() for process in others] == [None, None]
         assert '"level": "error"' not in service.log.read_text()
+
+
+def test_a_lost_database_is_restored_under_a_running_service(postgres, tmp_path):
+    url = postgres.new_database()
+    server, _, name = url.rpartition("/")
+    with Service(tmp_path / "home", database_url=url) as service:
+        project = service.project(prompts())
+        backup(Database(url), tmp_path / "backup")
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+            connection.execute(f"CREATE DATABASE {name}")
+        assert {service.admin.get("/projects").status_code for _ in range(3)} <= {503, 200}
+        restore(Database(url), tmp_path / "backup")
+        assert project.add([vote()]).added == 1
+
+
+def test_a_cancelled_download_lets_go_of_its_snapshot(postgresql_service):
+    service, [line] = postgresql_service, prompts(1, 1)
+    project = service.project([line | {"id": f"q{n}", "prompt": "x" * 50_000} for n in range(400)])
+    with service.admin.stream("GET", f"{project.path}/export") as reply:
+        next(reply.iter_raw())
+    stuck = sa.text(
+        "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()"
+        " AND state = 'idle in transaction' AND query LIKE '%responses.text%'"
+    )
+
+    def is_free():
+        with service.database().read() as connection:
+            return not connection.scalar(stuck)
+
+    eventually(is_free, 10, 0.2)

@@ -6,6 +6,7 @@ import pytest
 
 from prefloop import PrefloopError
 from tests.support.corpus import current_fit, prompts, qualities, rightly, vote, wrongly
+from tests.support.service import Labeller
 
 
 def figures(project):
@@ -167,3 +168,34 @@ def test_an_excluded_labeller_gets_no_completion_code_when_others_do(sqlite_serv
     project.set_labeller(excluded.id, "excluded")
     project.archive()
     assert [one.work()["completion_code"] for one in (kept, excluded)] == ["PAID", None]
+
+
+def seated(service, enter, project, name):
+    browser = service.session()
+    enter(name, name, browser)
+    [token] = browser.cookies.values()
+    return Labeller(service.session(token), project.slug, project.labellers()[0])
+
+
+def test_a_paid_participant_gets_their_code_when_the_budget_ends_and_the_sheet_agrees(
+    service, study, tmp_path
+):
+    project, enter = study
+    project.open_study(9)
+    project.change(budget=3, quota=25, completion_code="C0DE")
+    gone, working = (seated(service, enter, project, name) for name in ("gone", "working"))
+    gone.task()
+    ending = working.label(rightly)
+    assert (ending["answered"], ending["completion_code"]) == (2, "C0DE")
+    assert "please return it" in enter("late").text
+    with project.work_sheet(tmp_path / "work.csv").open(encoding="utf-8-sig") as sheet:
+        finished = {row["name"]: row["finished"] for row in csv.DictReader(sheet)}
+    assert finished == {"gone": "False", "working": "True"}
+
+
+def test_gold_answers_are_no_wins_on_the_leaderboard(service):
+    gold = [vote("r1", "r0", rule="gold", labeller=f"simulated-{n}") for n in range(9)]
+    project = service.project([*prompts(2, 2), *gold, vote("r0", "r1", prompt_id="q1")])
+    assert current_fit(project).judgements == 10
+    rates = {one.source: (one.votes, one.win_rate) for one in project.leaderboard()}
+    assert rates == {"model-0": (1, 1), "model-1": (1, 0)}

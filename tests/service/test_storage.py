@@ -1,6 +1,7 @@
 """Migrations, backups and databases of released formats."""
 
 import gzip
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -119,6 +120,9 @@ def test_every_released_format_opens_whole(released, database_url, tmp_path):
         assert scores["model-3"] > scores["model-0"]
         assert len(project.rewards(fit=pinned)) == project.progress().responses
         assert service.labeller(project).settled()["state"] == "open"
+        if (kept := released.with_suffix("").with_suffix(".json")).exists():
+            scored = project.score("Question?", ["Reply, worth 3", "No"], fit=pinned)
+            assert [one.reward for one in scored] == pytest.approx(json.loads(kept.read_text()))
 
 
 def test_a_backup_never_overwrites_and_a_stray_file_is_no_backup(tmp_path):

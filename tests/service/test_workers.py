@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from prefloop.learning.errors import FitError
 from prefloop.service.fits import refit
 from prefloop.service.jobs.running import run_job
-from prefloop.service.jobs.tables import jobs
+from prefloop.service.jobs.tables import jobs, workers
 from prefloop.service.worker.kinds import KINDS
 from prefloop.service.worker.schedule import unfinished_jobs
 from tests.support.corpus import current_fit, prompts, vote
@@ -48,6 +48,12 @@ def test_a_refit_that_fails_by_itself_is_shown_and_the_last_good_fit_serves(tmp_
         for page in (project.path, "/operations"):
             assert "did not converge" in service.admin.get(service.url + page).text
         assert project.latest_fit().id == good.id
+
+        waiting = service.admin.post(f"{project.path}/fits").json()["id"]
+        with database.write() as connection:
+            connection.execute(workers.delete())
+            connection.execute(jobs.update().values(created_at=0))
+        assert "no worker is running" in service.admin.get(f"/jobs/{waiting}").json()["outcome"]
         assert labeller.settled()["state"] == "open"
 
 

@@ -104,16 +104,16 @@ def endpoints(
         list[str] | None, typer.Option("--model", "-m", help="Repeat it for several.")
     ] = None,
     key_env: Annotated[str | None, typer.Option(help=_KEY_HELP)] = None,
-    concurrency: Annotated[int, typer.Option(help="Requests at once from a job.")] = 4,
+    concurrency: Annotated[
+        int | None, typer.Option(help="Requests at once from a job; at first 4.")
+    ] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Remove it, with its key.")] = False,
     as_json: Json = False,
 ) -> None:
     """List the OpenAI-compatible servers that projects use. As an admin, set and try one."""
-    setting = bool(url or model or key_env)
+    setting = bool(url or model or key_env or concurrency)
     if (setting or remove) and not name:
         raise typer.BadParameter("name the endpoint")
-    if setting and not (url and model):
-        raise typer.BadParameter("an endpoint needs --url and --model")
     with prefloop.Client() as client:
         if name is None:
             listed = client.endpoints()
@@ -126,11 +126,29 @@ def endpoints(
         elif remove:
             client.remove_endpoint(name)
         else:
-            if url and model:
-                client.set_endpoint(name, url, model, key=_key(key_env), concurrency=concurrency)
+            if setting:
+                _set_endpoint(client, name, url, model, _key(key_env), concurrency)
             checked = client.check_endpoint(name)
             print_json(checked) if as_json else typer.echo(checked.outcome)
             raise typer.Exit(0 if checked.works else 1)
+
+
+def _set_endpoint(
+    client: "prefloop.Client",
+    name: str,
+    url: str | None,
+    models: list[str] | None,
+    key: str | None,
+    concurrency: int | None,
+) -> None:
+    """What is not given stays as it is."""
+    for known in client.endpoints():
+        if known.name == name:
+            url, models = url or known.url, models or known.models
+            concurrency = concurrency or known.concurrency
+    if not (url and models):
+        raise typer.BadParameter("a new endpoint needs --url and --model")
+    client.set_endpoint(name, url, models, key=key, concurrency=concurrency or 4)
 
 
 def _in_project(slug: str, sampling: "Sampling") -> "GenerationReport":

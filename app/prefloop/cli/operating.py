@@ -65,7 +65,7 @@ def worker() -> None:
     """Run imports, fits and other jobs. Any number can share a database."""
     from prefloop.cli import processes
 
-    processes.work()
+    processes.keep_working()
 
 
 def backup(
@@ -94,6 +94,10 @@ def restore(
     with progress_bar("Restoring"):
         rows = backups.restore(Database.of(Settings()), file)
     _report("Restored", rows, as_json)
+    if rows["endpoints"]:
+        typer.echo(
+            "A backup holds no keys. Give each: prefloop endpoints NAME --key-env ...", err=True
+        )
 
 
 def _report(done: str, rows: dict[str, int], as_json: bool) -> None:

@@ -80,11 +80,24 @@ def web_app() -> "FastAPI":
     return create_app(_begin())
 
 
-def work() -> None:
-    """Fits run in a process of their own, where they cannot hold up a request."""
+def keep_working() -> None:
+    """Run a worker, and another whenever it ends."""
+    stop = _stop_signal()
+    open_database()[1].close()
+    with _own_worker():
+        stop.wait()
+
+
+def _stop_signal() -> threading.Event:
     stop = threading.Event()
     for reason in (signal.SIGTERM, signal.SIGINT):
         signal.signal(reason, lambda *_: stop.set())
+    return stop
+
+
+def _work() -> None:
+    """Fits run in a process of their own, where they cannot hold up a request."""
+    stop = _stop_signal()
     os.nice(5)  # on a busy machine, labellers go first
     _, database = open_database()
 
@@ -119,7 +132,7 @@ def _own_worker() -> Iterator[None]:
 
     def keep_running() -> None:
         while not stopping.is_set():
-            process = multiprocessing.get_context("spawn").Process(target=work)
+            process = multiprocessing.get_context("spawn").Process(target=_work)
             process.start()
             while not stopping.wait(0.2) and process.is_alive():
                 pass

@@ -3,19 +3,18 @@
 import importlib
 import sys
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from prefloop.cli.terminal import print_json
+from prefloop.extras import lacking
 from prefloop.training.errors import TrainingError
 
 if TYPE_CHECKING:
     from prefloop.training.runs import Run
 
-NEEDS = {"lm": ("trl", "peft", "torch"), "agents": ("stable_baselines3", "gymnasium", "av")}
 
 Out = Annotated[
     Path,
@@ -28,8 +27,8 @@ Project = Annotated[
 
 
 def require_extra(extra: str) -> None:
-    if not all(map(find_spec, NEEDS[extra])):
-        raise TrainingError(f'in a checkout of Prefloop, run: pip install ".[{extra}]"')
+    if cause := lacking(extra):
+        raise TrainingError(cause)
 
 
 def import_from_here() -> None:

@@ -200,6 +200,10 @@ class ProjectClient:
     def labellers(self) -> Rows[LabellerView]:
         return self._rest.every(LabellerView, f"{self.path}/labellers")
 
+    def work_sheet(self, to: str | PathLike[str]) -> Path:
+        """Each labeller's work as CSV, for payment."""
+        return save([self._rest.call("GET", f"{self.path}/work-sheet")], Path(to))
+
     def set_labeller(
         self, labeller: int | str, state: Literal["active", "paused", "excluded"]
     ) -> LabellerView:

@@ -1,5 +1,6 @@
 """Requests, their retries, paging and waiting for jobs."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -80,8 +81,11 @@ class Transport:
                 return rows
 
     def wait(self, job: Job, on_progress: OnJob | None = None) -> Job:
-        started = time.monotonic()
+        started, warned = time.monotonic(), False
         while job.state in ("queued", "running"):
+            if job.state == "queued" and job.outcome and not warned:
+                logging.getLogger(__name__).warning(job.outcome)
+                warned = True
             if on_progress:
                 on_progress(job)
             time.sleep(min(0.03 + (time.monotonic() - started) / 30, 1))

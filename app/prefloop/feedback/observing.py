@@ -11,6 +11,9 @@ from prefloop.feedback.kind import Occasions, Verdict
 from prefloop.learning.arrays import Ints
 from prefloop.learning.observations import UNRECORDED, Batch, Comparisons, Outcome
 
+GOLD = "gold"
+"""The rule of a task with a known answer, and of its judgements."""
+
 
 @dataclass(frozen=True)
 class Group:
@@ -19,6 +22,7 @@ class Group:
     criterion: str
     verdict: Verdict
     occasions: Occasions
+    gold: bool = False  # on tasks that a researcher picked for their known answer
 
     @property
     def settles(self) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prefloop.feedback.kind import Occasions, Verdict
-from prefloop.feedback.observing import Group, observe
+from prefloop.feedback.observing import GOLD, Group, observe
 from prefloop.formats.collection import Collection, OnProgress, Paths, collect
 from prefloop.formats.ledger import NewJudgement, NewResponse
 from prefloop.formats.options import AS_RECOGNISED, ReadOptions
@@ -68,11 +68,12 @@ def corpus_of(prompts: list[PromptRecord], responses: list[NewResponse]) -> Corp
 
 def _groups(judgements: list[NewJudgement], labellers: list[str]) -> Iterable[Group]:
     numbers: dict[str | None, int] = {name: number for number, name in enumerate(labellers)}
-    rows: dict[tuple[str, Verdict, bool, int], list[int]] = defaultdict(list)
+    rows: dict[tuple[str, Verdict, bool, bool, int], list[int]] = defaultdict(list)
     for new in judgements:
         record = new.record
-        key = (record.criterion, record.verdict, record.sides_known, len(new.responses))
+        gold = record.rule == GOLD
+        key = (record.criterion, record.verdict, record.sides_known, gold, len(new.responses))
         rows[key] += (numbers.get(record.labeller, UNRECORDED), *new.responses)
-    for (criterion, verdict, sides_known, size), flat in rows.items():
+    for (criterion, verdict, sides_known, gold, size), flat in rows.items():
         table = np.array(flat, dtype=np.int64).reshape(-1, size + 1)
-        yield Group(criterion, verdict, Occasions(table[:, 1:], table[:, 0], sides_known))
+        yield Group(criterion, verdict, Occasions(table[:, 1:], table[:, 0], sides_known), gold)

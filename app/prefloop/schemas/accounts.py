@@ -75,7 +75,7 @@ class LabellerView(Reply):
     name: str
     state: LabellerState
     quota: int | None
-    finished: bool | None = Field(description="Whether they reached their quota; null without one.")
+    finished: bool = Field(description="They reached their quota, or the end of the tasks.")
     judgements: int = Field(description="Their current ones, imported ones included.")
     answered: int = Field(description="Tasks answered here.")
     skipped: int

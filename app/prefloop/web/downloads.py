@@ -1,9 +1,10 @@
 """Replies that are files."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from typing import Any
 
 from fastapi.responses import StreamingResponse
+from starlette.background import BackgroundTask
 
 CHUNK = 2**18
 DOWNLOAD: dict[int | str, dict[str, Any]] = {
@@ -14,10 +15,12 @@ DOWNLOAD: dict[int | str, dict[str, Any]] = {
 def download(parts: Iterable[bytes], name: str, media_type: str) -> StreamingResponse:
     """`name` must be of letters, digits and plain marks, as a slug is."""
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return StreamingResponse(_in_chunks(parts), media_type=media_type, headers=headers)
+    chunks = _in_chunks(parts)
+    # Starlette leaves a cancelled stream open, and with it the snapshot that it reads.
+    return StreamingResponse(chunks, 200, headers, media_type, BackgroundTask(chunks.close))
 
 
-def _in_chunks(parts: Iterable[bytes]) -> Iterator[bytes]:
+def _in_chunks(parts: Iterable[bytes]) -> Generator[bytes, None, None]:
     """Each chunk costs a trip to a thread, which is dearer than writing a line."""
     chunk = bytearray()
     for part in parts:

@@ -1,6 +1,7 @@
 """Add a small database of the present format: python -m tests.service.released.make"""
 
 import gzip
+import json
 import tempfile
 from pathlib import Path
 
@@ -27,7 +28,10 @@ with tempfile.TemporaryDirectory() as folder, Service(Path(folder) / "home") as 
     task = labeller.task()
     labeller.answer(task, **ANSWERS[task["kind"]](task))
     labeller.put(task, "skip", reason="Unsure", flag=True).raise_for_status()
-    project.pin(project.fit().id)
+    scored = project.score(
+        "Question?", ["Reply, worth 3", "No"], fit=project.pin(project.fit().id).id
+    )
+    stem.with_suffix(".json").write_text(json.dumps([one.reward for one in scored]) + "\n")
     project.export(stem.with_suffix(".jsonl"), history=True)
     service.run("backup", copy := Path(folder) / "copy").check_returncode()
     stem.with_suffix(".sqlite.gz").write_bytes(gzip.compress(copy.read_bytes()))

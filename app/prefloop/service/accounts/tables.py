@@ -27,6 +27,8 @@ labellers = numbered_table(
     required("answered", sa.Integer, 0),
     required("qualified", sa.Boolean, False),
     required("seen_at", Time, 0),
+    # When they were first told that their work was complete, which is when they get their code.
+    sa.Column("finished_at", Time),
     # The project's mark when the planner found nothing more for this labeller.
     required("exhausted_mark", Id, 0),
     # For those who came by a study's link: a digest of their session id, or "" if they had none.

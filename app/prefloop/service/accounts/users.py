@@ -1,18 +1,22 @@
 """Admins, researchers, and accounts that only scrape metrics."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 
 import sqlalchemy as sa
 
 from prefloop.schemas.accounts import NewUser, UserView
+from prefloop.schemas.common import Page
 from prefloop.service.accounts import audit
 from prefloop.service.accounts.access import OPERATOR, Caller, authenticate
 from prefloop.service.accounts.tables import memberships, tokens, users
 from prefloop.service.accounts.tokens import Issued, issue
 from prefloop.service.errors import ConflictError, NotFoundError, UnauthenticatedError
 from prefloop.service.projects.tables import projects
+from prefloop.service.store.columns import Row
 from prefloop.service.store.database import Database, upsert
+from prefloop.service.store.paging import Window, page
 from prefloop.settings import Settings
 
 
@@ -45,14 +49,19 @@ def remove(database: Database, caller: Caller, user_id: int) -> None:
         connection.execute(users.delete().where(users.c.id == user_id))
 
 
-def listing(database: Database) -> list[UserView]:
-    slugs = defaultdict(list)
-    with database.read() as connection:
+def listing(database: Database, window: Window) -> Page[UserView]:
+    """Newest first."""
+
+    def views(rows: Sequence[Row]) -> list[UserView]:
         joined = sa.select(memberships.c.user_id, projects.c.slug).join(projects)
-        for user_id, slug in connection.execute(joined.order_by(projects.c.slug)):
+        theirs = joined.where(memberships.c.user_id.in_([row.id for row in rows]))
+        slugs = defaultdict(list)
+        for user_id, slug in connection.execute(theirs.order_by(projects.c.slug)):
             slugs[user_id].append(slug)
-        rows = connection.execute(sa.select(users).order_by(users.c.name))
         return [UserView(**row._mapping, projects=slugs[row.id]) for row in rows]
+
+    with database.read() as connection:
+        return page(connection, sa.select(users), users.c.id, window, views, newest_first=True)
 
 
 def ensure_admin_token(database: Database, settings: Settings) -> str:

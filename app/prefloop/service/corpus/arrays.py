@@ -8,7 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from prefloop.feedback.kind import Occasions
-from prefloop.feedback.observing import Group
+from prefloop.feedback.observing import GOLD, Group
 from prefloop.feedback.registry import load_verdict
 from prefloop.learning.arrays import Ints
 from prefloop.learning.corpus import Corpus
@@ -75,18 +75,20 @@ def load_groups(
     labeller = sa.cast(sa.func.coalesce(judgements.c.labeller_id, 0), sa.Text)
     alike = (
         *judgements.c["kind", "verdict", "criterion", "sides_known"],
+        judgements.c.rule.is_not_distinct_from(sa.literal_column(f"'{GOLD}'")),
         judgements.c.seconds.is_(None),
     )
     query = sa.select(*alike, sa.func.sum(judgements.c.seconds)).where(counted(project_id))
     groups = []
     for row, ids in id_tables(connection, query.group_by(*alike), judgements.c.responses, labeller):
-        kind, verdict, criterion, sides_known, _, seconds = row
+        kind, verdict, criterion, sides_known, gold, _, seconds = row
         occasions = Occasions(
             positions(numbering.response_ids, ids[:, 1:]),
             positions(labeller_ids, ids[:, 0]),
             sides_known,
         )
-        groups.append((Group(criterion, load_verdict(kind, verdict), occasions), seconds))
+        group = Group(criterion, load_verdict(kind, verdict), occasions, bool(gold))
+        groups.append((group, seconds))
     return groups
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -15,7 +16,14 @@ from prefloop.service.corpus.rows import (
     prompt_records,
     response_keys,
 )
-from prefloop.service.corpus.tables import current, judgements, of_project, prompts, responses
+from prefloop.service.corpus.tables import (
+    current,
+    judgements,
+    of_project,
+    prompts,
+    published,
+    responses,
+)
 from prefloop.service.errors import NotFoundError
 from prefloop.service.projects.project import Project
 from prefloop.service.store.columns import Row, split_ids
@@ -61,10 +69,10 @@ def name_tasks(connection: sa.Connection, tasks: Sequence[tuple[str, int, str]])
 
 def texts_of(
     database: Database, project: Project, named: Sequence[tuple[str, str]]
-) -> dict[tuple[str, str], str | None]:
-    """By the ids of a prompt and a response."""
+) -> dict[tuple[str, str], tuple[str, str | None]]:
+    """The prompt's last turn and the response's text, by their ids."""
     query = (
-        sa.select(prompts.c.key, responses.c.key, responses.c.text)
+        sa.select(*prompts.c["key", "text", "messages"], *responses.c["key", "text"])
         .join(responses)
         .where(
             of_project(prompts, project.id),
@@ -73,37 +81,81 @@ def texts_of(
         )
     )
     with database.read() as connection:
-        return {(prompt, response): text for prompt, response, text in connection.execute(query)}
+        return {(row[0], row[3]): (_last_turn(row), row[4]) for row in connection.execute(query)}
 
 
-def get_prompt(database: Database, project: Project, key: str) -> PromptRecord:
+def get_prompt(
+    database: Database, project: Project, key: str, only: Sequence[str] | None = None
+) -> PromptRecord:
+    """`only` names the responses that are wanted."""
+    chosen = [] if only is None else [responses.c.key.in_(only)]
     with database.snapshot() as connection:
-        return prompt_records(connection, [find_prompt(connection, project, key)])[0][0]
+        return prompt_records(connection, [find_prompt(connection, project, key)], *chosen)[0][0]
+
+
+def response_ids(database: Database, project: Project, prompt_key: str) -> Sequence[str]:
+    """Of one prompt, oldest first."""
+    with database.snapshot() as connection:
+        theirs = responses.c.prompt_id == find_prompt(connection, project, prompt_key).id
+        query = sa.select(responses.c.key).where(theirs, published(responses))
+        return connection.scalars(query.order_by(responses.c.id)).all()
 
 
 def list_prompts(
     database: Database, project: Project, window: Window, search: str | None = None
 ) -> Page[PromptRecord]:
-    """`search` looks in ids, prompts and responses, in any letter case."""
-    query = sa.select(prompts).where(of_project(prompts, project.id))
-    if search:
-        in_response = sa.exists().where(
-            responses.c.prompt_id == prompts.c.id,
-            responses.c.text.icontains(search, autoescape=True),
-        )
-        query = query.where(
-            prompts.c.key.icontains(search, autoescape=True)
-            | prompts.c.text.icontains(search, autoescape=True)
-            | in_response
-        )
     with database.snapshot() as connection:
+        return page(
+            connection,
+            _found(project, search),
+            prompts.c.id,
+            window,
+            lambda rows: [record for record, _ in prompt_records(connection, rows)],
+        )
+
+
+@dataclass(frozen=True)
+class PromptSummary:
+    id: str
+    last_turn: str
+    responses: int
+
+
+def summarise_prompts(
+    database: Database, project: Project, window: Window, search: str
+) -> Page[PromptSummary]:
+    """Without their responses, of which one prompt may have thousands."""
+    count = sa.select(sa.func.count()).where(
+        responses.c.prompt_id == prompts.c.id, published(responses)
+    )
+    query = _found(project, search).add_columns(count.scalar_subquery().label("responses"))
+    with database.read() as connection:
         return page(
             connection,
             query,
             prompts.c.id,
             window,
-            lambda rows: [record for record, _ in prompt_records(connection, rows)],
+            lambda rows: [PromptSummary(row.key, _last_turn(row), row.responses) for row in rows],
         )
+
+
+def _last_turn(prompt: Row) -> str:
+    return str(prompt.messages[-1]["content"] if prompt.messages else prompt.text)
+
+
+def _found(project: Project, search: str | None) -> sa.Select[*tuple[Any, ...]]:
+    """`search` looks in ids, prompts and responses, in any letter case."""
+    query = sa.select(prompts).where(of_project(prompts, project.id))
+    if not search:
+        return query
+    in_response = sa.exists().where(
+        responses.c.prompt_id == prompts.c.id, responses.c.text.icontains(search, autoescape=True)
+    )
+    return query.where(
+        prompts.c.key.icontains(search, autoescape=True)
+        | prompts.c.text.icontains(search, autoescape=True)
+        | in_response
+    )
 
 
 @dataclass(frozen=True)

@@ -78,10 +78,10 @@ def prompt_of(
 
 
 def prompt_records(
-    connection: sa.Connection, rows: Sequence[Row]
+    connection: sa.Connection, rows: Sequence[Row], *only: sa.ColumnElement[bool]
 ) -> list[tuple[PromptRecord, list[int]]]:
     """For rows of `prompts`: each as a record, with the ids of its responses."""
-    theirs = responses.c.prompt_id.in_([row.id for row in rows]) & published(responses)
+    theirs = sa.and_(responses.c.prompt_id.in_([r.id for r in rows]), published(responses), *only)
     newest_scores = dict(
         connection.execute(
             sa.select(scores.c.response_id, scores.c.named)

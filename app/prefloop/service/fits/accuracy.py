@@ -3,12 +3,13 @@
 import numpy as np
 import sqlalchemy as sa
 
+from prefloop.feedback.observing import GOLD
 from prefloop.learning.arrays import Floats
 from prefloop.schemas.common import Interval
 from prefloop.schemas.fits import AccuracyPoint, CalibrationBin, Learning
 from prefloop.service.corpus.tables import uncounted_labellers
 from prefloop.service.fits.results import latest_fit
-from prefloop.service.labelling.tables import GOLD, assignments
+from prefloop.service.labelling.tables import assignments
 from prefloop.service.projects.project import Project
 from prefloop.service.store.database import Database
 

@@ -25,7 +25,7 @@ def find_insights(
 ) -> tuple[Insights, Floats]:
     """Also returns each labeller's agreement with the others. `keys_of` names responses."""
     groups = [group for group, _ in timed_groups]
-    board = leaderboard(features, fit, observe(groups))
+    board = leaderboard(features, fit, observe(group for group in groups if not group.gold))
     leading = max(fit.shares, key=fit.shares.__getitem__)
     agreed = agreement(observe(group for group in groups if not group.settles).get(leading, []))
     settled = {

@@ -10,12 +10,14 @@ from prefloop.schemas.common import Page
 from prefloop.schemas.jobs import Job
 from prefloop.service.accounts.access import Caller, visible_to
 from prefloop.service.errors import ConflictError, NotFoundError
-from prefloop.service.jobs.tables import UNFINISHED, jobs
+from prefloop.service.jobs.tables import DEAD_SECONDS, UNFINISHED, jobs, workers
 from prefloop.service.projects.project import Project, load_project
 from prefloop.service.projects.tables import projects
 from prefloop.service.store.columns import Row
 from prefloop.service.store.database import Database, upsert
 from prefloop.service.store.paging import Window, page
+
+NO_WORKER = "The job waits, since no worker is running. An operator starts one: prefloop worker"
 
 
 def submit(connection: sa.Connection, project: Project, kind: str, **arguments: Any) -> Job:
@@ -30,7 +32,11 @@ def submit_unless_unfinished(connection: sa.Connection, project: Project, kind: 
 
 def get(database: Database, caller: Caller, key: str) -> Job:
     with database.read() as connection:
-        return _view(_find(connection, caller, key))
+        row, since = _find(connection, caller, key), time.time() - DEAD_SECONDS
+        alive = sa.select(sa.exists().where(workers.c.beat_at > since))
+        if row.state == "queued" and row.created_at < since and not connection.scalar(alive):
+            return _view(row).model_copy(update={"outcome": NO_WORKER})
+        return _view(row)
 
 
 def listing(

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from prefloop.feedback.answers import Answer, Finding, read_answer
+from prefloop.feedback.observing import GOLD
 from prefloop.feedback.registry import VERDICTS, load_question
 from prefloop.formats.errors import explain
 from prefloop.formats.records import REPLACES, WRITTEN
@@ -15,7 +16,7 @@ from prefloop.service.corpus.rows import verdict_row
 from prefloop.service.corpus.tables import judgements, responses
 from prefloop.service.errors import ConflictError, InvalidError, NotFoundError
 from prefloop.service.labelling.queue import give_back_seats, take_seats
-from prefloop.service.labelling.tables import GOLD, REQUESTED, assignments, is_open, tasks
+from prefloop.service.labelling.tables import REQUESTED, assignments, is_open, tasks
 from prefloop.service.labelling.turn import Turn
 from prefloop.service.store.columns import Row, split_ids
 from prefloop.service.store.database import upsert

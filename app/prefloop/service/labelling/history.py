@@ -19,6 +19,7 @@ from prefloop.service.labelling.tables import (
     is_open,
     is_queued,
     tasks,
+    was_seen,
 )
 from prefloop.service.store.database import batched
 
@@ -58,7 +59,7 @@ class History:
         given = (
             (assignments.c.project_id == self.project_id)
             & (assignments.c.labeller_id == labeller_id)
-            & (assignments.c.state != "expired")
+            & was_seen()
         )
         judged = of_project(judgements, self.project_id) & (judgements.c.labeller_id == labeller_id)
         return np.concatenate([self._rows(assignments, given), self._rows(judgements, judged)])
@@ -77,9 +78,8 @@ class History:
     def sightings(self, keys: Collection[str], labeller_ids: Collection[int]) -> Counter[int]:
         """How many of these tasks each of these labellers has seen."""
         seen: set[tuple[str, int]] = set()
-        given = assignments.c.state != "expired"
         for batch in batched(keys) if labeller_ids else ():
-            for table, which in ((assignments, given), (judgements, sa.true())):
+            for table, which in ((assignments, was_seen()), (judgements, sa.true())):
                 theirs = (table.c.labeller_id + 0).in_(labeller_ids)
                 query = sa.select(table.c.task_key, table.c.labeller_id)
                 seen.update(

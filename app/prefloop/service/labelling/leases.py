@@ -9,17 +9,18 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 
 from prefloop.feedback.kind import Question
+from prefloop.feedback.observing import GOLD
 from prefloop.schemas.labelling import Reason
 from prefloop.service.corpus.tables import judgements
 from prefloop.service.labelling.queue import end_leases
 from prefloop.service.labelling.tables import (
-    GOLD,
     REQUESTED,
     RESERVED,
     assignments,
     is_open,
     is_queued,
     tasks,
+    was_seen,
 )
 from prefloop.service.labelling.turn import Turn
 from prefloop.service.runs.tables import runs
@@ -40,7 +41,7 @@ def _unseen(table: sa.FromClause, key: str) -> sa.ColumnElement[bool]:
     return ~sa.exists().where(
         given.c.task_key == table.c[key],
         given.c.labeller_id == _LABELLER,
-        given.c.state != "expired",
+        was_seen(given),
     ) & ~sa.exists().where(
         judgements.c.prompt_id == table.c.prompt_id,
         judgements.c.task_key == table.c[key],
@@ -82,6 +83,7 @@ _TAKE_GOLD = _taking(
     .order_by(sa.func.random())
     .limit(_ONE)
 )
+_ANY_IN_HAND = sa.select(sa.exists().where(is_open(_PROJECT)))
 _MAY_COME_FREE = sa.select(sa.exists().where(is_open(_PROJECT), _unseen(assignments, "task_key")))
 _RUNS_HAVE_ASKED_ALL = sa.select(
     sa.exists().where(runs.c.project_id == _PROJECT)
@@ -162,14 +164,22 @@ def _fill_hand(turn: Turn, held: list[str], size: int) -> Hand | None:
     if quota is not None and turn.answered >= quota:
         return Hand(done=True, reason="quota")
     if settings.budget is not None and turn.round.handed >= settings.budget:
-        anyones = turn.connection.scalar(sa.select(sa.exists().where(is_open(turn.project.id))))
-        return Hand() if anyones else Hand(done=True, reason="budget")
-    ended = not _questions_ahead(turn)
-    if settings.selection == REQUESTED:
-        ended = bool(turn.connection.scalar(_RUNS_HAVE_ASKED_ALL, turn.ids))
-    if (nothing_left or ended) and not turn.connection.scalar(_MAY_COME_FREE, turn.ids):
-        return Hand(done=True, reason="finished")
+        return _done_unless(turn, _ANY_IN_HAND, "budget")
+    if nothing_left or _has_ended(turn):
+        return _done_unless(turn, _MAY_COME_FREE, "finished")
     return Hand()
+
+
+def _has_ended(turn: Turn) -> bool:
+    if turn.project.settings.selection == REQUESTED:
+        return bool(turn.connection.scalar(_RUNS_HAVE_ASKED_ALL, turn.ids))
+    return not _questions_ahead(turn)
+
+
+def _done_unless(turn: Turn, worth_waiting: sa.Executable, reason: Reason) -> Hand:
+    """Others' leases may run out. But a study's participant is paid for their time, and goes."""
+    waits = turn.labeller.study_session is None and turn.connection.scalar(worth_waiting, turn.ids)
+    return Hand() if waits else Hand(done=True, reason=reason)
 
 
 def _expire(turn: Turn) -> None:

@@ -5,7 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from prefloop.service.labelling.tables import GOLD, REQUESTED, assignments, is_open, tasks
+from prefloop.feedback.observing import GOLD
+from prefloop.service.labelling.tables import REQUESTED, assignments, is_open, tasks
 from prefloop.service.projects.tables import projects
 from prefloop.service.store.bulk import insert_many
 from prefloop.service.store.columns import Row

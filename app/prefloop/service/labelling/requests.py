@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from prefloop.feedback.kind import Question
+from prefloop.feedback.observing import GOLD
 from prefloop.schemas.labelling import TaskRequest, TaskState
 from prefloop.service.corpus.rows import task_key
 from prefloop.service.corpus.tables import (
@@ -18,7 +19,7 @@ from prefloop.service.corpus.tables import (
 )
 from prefloop.service.errors import InvalidError, NotFoundError
 from prefloop.service.labelling.queue import FIRST
-from prefloop.service.labelling.tables import GOLD, REQUESTED, assignments, is_queued, tasks
+from prefloop.service.labelling.tables import REQUESTED, assignments, is_queued, tasks
 from prefloop.service.projects.project import Project, lock_project
 from prefloop.service.store.bulk import insert_many
 from prefloop.service.store.columns import Row, join_ids
@@ -33,25 +34,26 @@ def request(database: Database, project: Project, asked: Sequence[TaskRequest]) 
     with database.snapshot() as connection:
         rows = _rows(connection, project, asked)
         known = _stored(connection, rows)
-    new = {
-        row["key"]: row
-        for row in rows
-        if not (task := known.get(row["key"])) or task.rule not in (REQUESTED, GOLD)
-    }
+        new = {
+            row["key"]: row
+            for row in rows
+            if not (task := known.get(row["key"])) or task.rule not in (REQUESTED, GOLD)
+        }
+        if not new:
+            return _states(connection, project, rows, known)
     questions = {str(question.kind): question for question in project.settings.questions}
     for at, (one, row) in enumerate(zip(asked, rows, strict=True)):
         if row["key"] in new:
             _check(f"tasks[{at}]", one, questions.get(one.kind))
-    if new:
-        with database.write() as connection:
-            lock_project(connection, project.id)
-            last = sa.select(sa.func.max(tasks.c.priority))
-            behind = connection.scalar(last.where(is_queued(project.id), tasks.c.rule == REQUESTED))
-            ordered = enumerate(new.values(), FIRST if behind is None else behind + 1)
-            queued = [row | {"priority": priority} for priority, row in ordered]
-            insert_many(connection, tasks, queued, _TAKEN_OVER)
+    with database.write() as connection:
+        lock_project(connection, project.id)
+        last = sa.select(sa.func.max(tasks.c.priority))
+        behind = connection.scalar(last.where(is_queued(project.id), tasks.c.rule == REQUESTED))
+        ordered = enumerate(new.values(), FIRST if behind is None else behind + 1)
+        queued = [row | {"priority": priority} for priority, row in ordered]
+        insert_many(connection, tasks, queued, _TAKEN_OVER)
     with database.snapshot() as connection:
-        return _states(connection, project, rows)
+        return _states(connection, project, rows, _stored(connection, rows))
 
 
 def _rows(
@@ -118,9 +120,12 @@ def _stored(connection: sa.Connection, rows: Sequence[dict[str, Any]]) -> dict[s
 
 
 def _states(
-    connection: sa.Connection, project: Project, rows: Sequence[dict[str, Any]]
+    connection: sa.Connection,
+    project: Project,
+    rows: Sequence[dict[str, Any]],
+    stored: dict[str, Row],
 ) -> list[TaskState]:
-    stored, kinds = _stored(connection, rows), {one.kind for one in project.settings.questions}
+    kinds = {one.kind for one in project.settings.questions}
     query = sa.select(*assignments.c["task_key", "state"]).where(
         assignments.c.labeller_id.not_in(uncounted_labellers(project.id))
     )

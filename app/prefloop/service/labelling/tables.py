@@ -12,7 +12,6 @@ from prefloop.service.store.columns import (
 )
 
 QUEUED = "taken < wanted"
-GOLD = "gold"
 REQUESTED = "requested"
 RULING = "ruling"
 ACTIVE_SECONDS = 300
@@ -93,6 +92,11 @@ def is_open(project_id: int | sa.BindParameter[int]) -> sa.ColumnElement[bool]:
     return (assignments.c.project_id == project_id) & (
         assignments.c.state == sa.literal_column("'open'")
     )
+
+
+def was_seen(given: sa.FromClause = assignments) -> sa.ColumnElement[bool]:
+    """A task whose lease ran out may go to the same labeller again."""
+    return given.c.state != "expired"
 
 
 def is_skipped(project_id: int) -> sa.ColumnElement[bool]:

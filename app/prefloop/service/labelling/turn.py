@@ -65,6 +65,7 @@ class Turn:
     answered: int
     state: str
     qualified: bool
+    finished_at: float | None
 
     @property
     def quota(self) -> int | None:
@@ -76,7 +77,7 @@ class Turn:
 
 
 _OF_PROJECT = ("revision", "corpus_revision", "handed", "next_expiry", "plan_wanted")
-_OF_LABELLER = ("answered", "state", "qualified")
+_OF_LABELLER = ("answered", "state", "qualified", "finished_at")
 
 
 @contextmanager

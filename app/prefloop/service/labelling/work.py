@@ -13,7 +13,7 @@ from prefloop.feedback.registry import load_question
 from prefloop.formats.media import type_of
 from prefloop.schemas.labelling import Assignment, Candidate, MediaView, Skip, Work
 from prefloop.service.accounts.access import Caller
-from prefloop.service.accounts.tables import labellers
+from prefloop.service.accounts.tables import UNCOUNTED_STATES, labellers
 from prefloop.service.corpus.rows import prompt_of
 from prefloop.service.corpus.tables import prompts, responses
 from prefloop.service.errors import NotFoundError
@@ -73,6 +73,9 @@ def _serve_together(database: Database, visits: Sequence[Visit]) -> list[Work]:
             else:
                 store_answer(turn, assignment, what)
         hands = fill_hands(turns, [visit.hold for visit in visits])
+        for turn, hand in zip(turns, hands, strict=True):
+            if _has_completed(turn, hand):
+                turn.finished_at = turn.finished_at or turn.now
     held = [row for hand in hands for row in hand.held]
     with database.read() as connection:
         shown = iter(present(connection, held) if held else [])
@@ -140,12 +143,16 @@ def _options(question: str) -> dict[str, Any]:
     return load_question(question).model_dump(mode="json", exclude={"share", "after", "until"})
 
 
+def _has_completed(turn: Turn, hand: Hand) -> bool:
+    return hand.done and turn.answered > 0 and turn.state not in UNCOUNTED_STATES
+
+
 def _work(turn: Turn, hand: Hand, held: list[Assignment]) -> Work:
     settings = turn.project.settings
     code = None
     if hand.reason == "unqualified":
         code = settings.screened_out_code
-    elif hand.done and turn.answered and turn.state != "excluded":
+    elif _has_completed(turn, hand):
         code = settings.completion_code
     return Work(
         state="open" if held else "done" if hand.done else "waiting",

@@ -5,6 +5,7 @@ import time
 
 import sqlalchemy as sa
 
+from prefloop.extras import lacking
 from prefloop.formats.errors import explain
 from prefloop.schemas.common import Page
 from prefloop.schemas.jobs import Job
@@ -33,6 +34,7 @@ from prefloop.service.tables import metadata
 
 def create(database: Database, caller: Caller, new: NewProject) -> Project:
     require(caller, "admin", "researcher")
+    _check_embedding(new.embedding)
     values = {
         "slug": new.slug,
         "settings": new.model_dump_json(exclude={"slug"}),
@@ -66,6 +68,8 @@ def listing(
 
 def change(database: Database, project: Project, wanted: ProjectChange) -> Project:
     given = {name: getattr(wanted, name) for name in wanted.model_fields_set}
+    if given.get("embedding") != project.settings.embedding:
+        _check_embedding(given.get("embedding"))
     with database.write() as connection:
         before = lock_project(connection, project.id)
         archived = given.pop("archived", before.row.archived)
@@ -86,6 +90,11 @@ def change(database: Database, project: Project, wanted: ProjectChange) -> Proje
             revise_project(connection, project.id, corpus="embedding" in changed)
         replan(connection, project.id, freeze=bool(changed & {"selection", "labels_per_pair"}))
         return load_project(connection, project.id)
+
+
+def _check_embedding(model: str | None) -> None:
+    if model and (cause := lacking("embeddings")):
+        raise ConflictError(f"embedding: on the service's machine, {cause}")
 
 
 def delete(database: Database, caller: Caller, project: Project) -> Job:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import sqlalchemy as sa
 
+from prefloop.feedback.observing import GOLD
 from prefloop.formats.spreadsheet import csv_lines
 from prefloop.schemas.accounts import LabellerView
 from prefloop.schemas.common import Page
@@ -16,7 +17,7 @@ from prefloop.service.corpus.arrays import positions
 from prefloop.service.corpus.tables import current, judgements
 from prefloop.service.errors import NotFoundError
 from prefloop.service.fits.results import Results, latest_fit, load_results
-from prefloop.service.labelling.tables import GOLD, assignments
+from prefloop.service.labelling.tables import assignments
 from prefloop.service.projects.project import Project
 from prefloop.service.store.columns import Row
 from prefloop.service.store.database import BATCH, Database
@@ -119,7 +120,8 @@ def _views(
                 name=row.name,
                 state=row.state,
                 quota=row.quota,
-                finished=None if quota is None else row.answered >= quota,
+                finished=row.finished_at is not None
+                or (quota is not None and row.answered >= quota),
                 judgements=judged.get(row.id, 0),
                 answered=row.answered,
                 skipped=skipped,

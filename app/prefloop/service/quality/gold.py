@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from prefloop.feedback.answers import read_answer
 from prefloop.feedback.kind import OVERALL
+from prefloop.feedback.observing import GOLD
 from prefloop.formats.errors import explain
 from prefloop.schemas.common import Page
 from prefloop.schemas.projects import ProjectSettings
@@ -14,7 +15,7 @@ from prefloop.service.corpus.browsing import find_prompt, find_responses, name_t
 from prefloop.service.corpus.rows import task_key
 from prefloop.service.errors import ConflictError, InvalidError, NotFoundError
 from prefloop.service.labelling.queue import replan, reserve
-from prefloop.service.labelling.tables import GOLD, RESERVED, assignments, tasks
+from prefloop.service.labelling.tables import RESERVED, assignments, tasks
 from prefloop.service.projects.project import Project, lock_project
 from prefloop.service.store.columns import Row, join_ids
 from prefloop.service.store.database import Database

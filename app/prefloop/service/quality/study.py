@@ -70,8 +70,10 @@ def take_seat(
             return issue(connection, tokens.c.labeller_id, seat.id, participant)
         if not study.open or project.row.archived:
             raise ForbiddenError("this study is closed")
-        if _taken(connection, study) >= study.places:
-            raise ForbiddenError("all places in this study are taken")
+        budget = project.settings.budget
+        spent = budget is not None and project.row.handed >= budget
+        if spent or _taken(connection, study) >= study.places:
+            raise ForbiddenError("all places in this study are taken; please return it")
         new = labellers.insert().values(
             project_id=project.id, name=participant, study_session=session and digest(session)
         )

@@ -30,4 +30,4 @@ def set_up_sample(database: Database) -> tuple[str, Issued]:
         ]
         submit_records(database, create(database, OPERATOR, new), prompts)
     project = open_project(database, OPERATOR, new.slug)
-    return project.slug, invite(database, OPERATOR, project, NewLabeller(name="you"))
+    return project.slug, invite(database, OPERATOR, project, NewLabeller(name="guest"))

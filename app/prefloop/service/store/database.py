@@ -67,6 +67,7 @@ class Database:
             self._writer = _WriterLock(self.file.with_name(self.file.name + "-lock")).held
         configure = _configure_sqlite if self.file else _configure_postgresql
         sa.event.listen(self.engine, "connect", configure)
+        sa.event.listen(self.engine, "handle_error", _count_as_away)
 
     @classmethod
     def of(cls, settings: Settings) -> "Database":
@@ -153,6 +154,16 @@ def _with_driver(text: str | sa.URL) -> sa.URL:
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return url.set(drivername="sqlite")
     raise InvalidError("PREFLOOP_DATABASE_URL must name a PostgreSQL database or a SQLite file")
+
+
+def is_missing_table(error: BaseException | None) -> bool:
+    return getattr(error, "sqlstate", None) == "42P01"
+
+
+def _count_as_away(context: sa.engine.ExceptionContext) -> None:
+    """A database that was lost and made anew has no tables until it is restored."""
+    if is_missing_table(error := context.original_exception):
+        raise sa.exc.OperationalError(context.statement, None, error)
 
 
 def _configure_postgresql(connection: Any, _: object) -> None:

@@ -6,15 +6,14 @@ import socket
 import threading
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
-from importlib import import_module
+from contextlib import nullcontext, suppress
 
 import sqlalchemy as sa
 from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID
 
 from prefloop.service.jobs.running import run_job
 from prefloop.service.jobs.tables import DEAD_SECONDS, workers
-from prefloop.service.store.database import Database, upsert
+from prefloop.service.store.database import UNAVAILABLE, Database, is_missing_table, upsert
 from prefloop.service.worker.kinds import KINDS, QUEUES
 from prefloop.service.worker.schedule import tidy, unfinished_jobs
 
@@ -39,7 +38,6 @@ class Worker:
 
     def run(self, stop: threading.Event) -> None:
         """Work until `stop` is set. The caller then ends the process, jobs and all."""
-        import_module("sklearn.feature_extraction")  # or the first fit would wait for it
         self._beat()
         self._launch()
         chores = ((self._dispatch, 0.05), (self._beat, 2), (self._recover, 2), (self._tidy, 30))
@@ -50,7 +48,7 @@ class Worker:
         for thread in threads:
             thread.join()
         DBOS.destroy(workflow_completion_timeout_sec=2)
-        with self.database.write() as connection:
+        with suppress(*UNAVAILABLE), self.database.write() as connection:
             connection.execute(workers.update().where(workers.c.id == self.id).values(beat_at=0))
 
     def _launch(self) -> None:
@@ -128,10 +126,14 @@ def _repeat(chore: Callable[[], None], seconds: float, stop: threading.Event) ->
     while not stop.is_set():
         try:
             chore()
-        except sa.exc.OperationalError as error:
-            log.error("The database is unavailable: %s", error.orig)
-            stop.wait(1)
-        except Exception:
-            log.exception("A worker's chore failed")
+        except Exception as error:
+            cause = getattr(error, "orig", None)
+            if is_missing_table(cause):  # DBOS makes its own only when it is launched
+                log.error("The database has been replaced, so this worker starts again")
+                stop.set()
+            elif isinstance(error, sa.exc.OperationalError):
+                log.error("The database is unavailable: %s", cause)
+            else:
+                log.exception("A worker's chore failed")
             stop.wait(1)
         stop.wait(seconds)

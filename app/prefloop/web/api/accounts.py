@@ -40,8 +40,8 @@ def invite_user(database: Db, caller: Who, new: NewUser, base: BaseUrl) -> Invit
 
 
 @admins.get("/users")
-def list_users(database: Db) -> Page[UserView]:
-    return Page(items=users.listing(database), next=None)
+def list_users(database: Db, window: Paged) -> Page[UserView]:
+    return users.listing(database, window)
 
 
 @admins.patch("/users/{user_id}", status_code=204)

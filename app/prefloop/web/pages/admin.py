@@ -26,9 +26,15 @@ def operations(request: Request, database: Db, caller: Who) -> Response:
 
 
 @router.get("/access")
-def access(request: Request, database: Db, caller: Who, cursor: Cursor = None) -> Response:
-    found = tokens.listing(database, caller, window_at(cursor, ROWS))
-    return render(request, "admin/access.html", users=users.listing(database), tokens=found)
+def access(
+    request: Request, database: Db, caller: Who, cursor: Cursor = None, user: Cursor = None
+) -> Response:
+    return render(
+        request,
+        "admin/access.html",
+        users=users.listing(database, window_at(user, ROWS)),
+        tokens=tokens.listing(database, caller, window_at(cursor, ROWS)),
+    )
 
 
 @router.get("/audit")

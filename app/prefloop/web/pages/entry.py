@@ -19,7 +19,7 @@ from prefloop.web.guard import ANYONE, page_router, throttle_stranger
 from prefloop.web.templates import FRONTEND, render
 
 router = page_router(*ANYONE)
-OWN_PAGE = r"^/(projects/[\w./-]+)?$"
+OWN_PAGE = r"^/(\w[\w./-]*)?$"
 _static = StaticFiles(directory=FRONTEND / "static")
 
 CALLBACK = "/sign-in/callback"

@@ -37,9 +37,12 @@ def projects(
 
 
 @router.get("/projects/{slug}")
-def overview(request: Request, database: Db, project: Opened) -> Response:
+def overview(request: Request, database: Db, caller: Who, project: Opened) -> Response:
     done, learned = progress(database, project), learning(database, project)
     insights, qualifying = latest_insights(database, project.id), project.settings.qualifying_tasks
+    failed = queue.listing(
+        database, caller, Window(ROWS), project=project.slug, state="failed"
+    ).items
     return render(
         request,
         "project/overview.html",
@@ -47,6 +50,7 @@ def overview(request: Request, database: Db, project: Opened) -> Response:
         learning=learned,
         gold_lacking=qualifying and qualifying - len(gold.list_gold(database, project).items),
         insights=insights,
+        failed_embedding=next((job for job in failed if job.kind == "embed"), None),
         curve=plots.learning_curve(learned, done.answers) if done.judgements else None,
         calibration=plots.calibration(learned.calibration) if learned.calibration else None,
         likes=plots.likes(insights.likes)

@@ -32,7 +32,7 @@ def leaderboard(request: Request, database: Db, project: Opened) -> Response:
 def prompts(
     request: Request, database: Db, project: Opened, cursor: Cursor = None, search: str = ""
 ) -> Response:
-    found = browsing.list_prompts(database, project, window_at(cursor, ROWS), search)
+    found = browsing.summarise_prompts(database, project, window_at(cursor, ROWS), search)
     return render(request, "project/prompts.html", page=found)
 
 
@@ -45,13 +45,13 @@ def prompt(
     beta: Beta | None = None,
     cursor: Cursor = None,
 ) -> Response:
-    record = browsing.get_prompt(database, project, prompt_id)
     results, beta = prompt_results(database, project, prompt_id), beta or project.settings.beta
-    rows = results.table(beta) if results else []
-    fitted = {row.id: row for row in rows}
-    place = {row.id: at for at, row in enumerate(rows)}
-    responses = sorted(record.responses, key=lambda one: place.get(one.id, len(place)))
+    fitted = {row.id: row for row in results.table(beta)} if results else {}
+    ids = list(dict.fromkeys([*fitted, *browsing.response_ids(database, project, prompt_id)]))
     start = int(cursor or 0)
+    shown = ids[start : start + ROWS]
+    record = browsing.get_prompt(database, project, prompt_id, shown)
+    responses = sorted(record.responses, key=lambda one: shown.index(one.id))
     return render(
         request,
         "project/prompt.html",
@@ -59,8 +59,8 @@ def prompt(
         beta=beta,
         results=results,
         plots=plots.prompt_plots(results, beta) if results else None,
-        responses=[(one, fitted.get(one.id)) for one in responses[start : start + ROWS]],
-        following=start + ROWS if start + ROWS < len(responses) else None,
+        responses=[(one, fitted.get(one.id)) for one in responses],
+        following=start + ROWS if start + ROWS < len(ids) else None,
     )
 
 
