@@ -32,6 +32,10 @@ _NUMERIC = re.compile(r"\s*[-+\u2212]?\d[\d.,]*\s*")
 
 _HOURS_FROM_UTC = {"PST": -8, "PDT": -7, "EST": -5, "EDT": -4, "CET": 1, "CEST": 2}
 _ZONES = {zone: hours * 3600 for zone, hours in _HOURS_FROM_UTC.items()}
+# dateutil reads GMT+2 as POSIX does, two hours west. Browsers and spreadsheets mean east.
+_NAMED_OFFSET = re.compile(r"\s*(?:GMT|UTC?)\s*([-+]\d[\d:]*)(?:\s*\(.*\))?", re.IGNORECASE)
+# It also fills in the parts that a date lacks, which then differ between these two.
+_FILLERS = (datetime(2000, 1, 1), datetime(2004, 3, 15))
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EXCEL_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 
@@ -125,8 +129,14 @@ def _moment(typed: str) -> datetime | None:
     if len(typed) > 100 or not re.search(r"\d{4}|\d[/.-]\d+[/.-]\d", typed):
         return None
     dotted = bool(re.match(r"\d\d?\.\d\d?\.", typed))
+    plain = _NAMED_OFFSET.sub(r" \1", typed)
     with warnings.catch_warnings(action="error", category=parser.UnknownTimezoneWarning):
-        moment = parser.parse(typed, dayfirst=dotted, tzinfos=_ZONES)
+        moment, other = (
+            parser.parse(plain, default=default, dayfirst=dotted, tzinfos=_ZONES)
+            for default in _FILLERS
+        )
+    if moment != other:
+        return None
     if re.match(r"\d\d?[/-]\d\d?[/-]", typed) and moment.month != moment.day <= 12:
         raise ValueError(f"{typed} may start with the day or the month: write it as YYYY-MM-DD")
     return moment
