@@ -30,3 +30,43 @@ def test_an_offset_after_gmt_counts_east_of_greenwich(typed):
 def test_a_date_that_lacks_a_part_is_refused(typed):
     with pytest.raises(ValueError, match="should be a time such as"):
         as_time(typed)
+
+
+PAIR = {"prompt": ["Q"], "chosen": ["X"], "rejected": ["Y"]}
+GIF = b"GIF89a\x01\x00\x01\x00\xff"
+
+
+def parquet(columns):
+    data = io.BytesIO()
+    pq.write_table(pa.table(columns), data)
+    return data.getvalue()
+
+
+def test_parquet_bytes_that_are_not_text_spoil_only_their_own_cell(files):
+    data = parquet(PAIR | {"prompt": [b"Q"], "hash": [[b"\xff\x00"]]})
+    assert files.votes(data) == [("Q", "X", "Y", "a")]
+    assert "line 1: bytes in 'hash' are left out" in files.reading(data).notes[0]
+    assert "line 1: chosen is missing" in files.error(parquet(PAIR | {"chosen": [b"\xff"]}))
+
+
+def test_hugging_face_images_in_parquet_are_the_prompts_media(files):
+    images = [{"bytes": GIF, "path": "a.gif"}, {"bytes": None, "path": "b.png"}]
+    (bundle,) = files.bundles(parquet(PAIR | {"images": [images]}))
+    assert bundle.prompt.media == [media_url(GIF), "b.png"]
+
+
+def test_json_in_parquet_is_read_at_any_depth(files):
+    asked = pa.array(['{"role": "user", "content": "Q", "name": "ann"}'], pa.json_())
+    columns = {
+        "prompt": pa.ListArray.from_arrays([0, 1], asked),
+        "chosen": pa.array(['"X"'], pa.json_()),
+    }
+    assert files.votes(parquet(PAIR | columns)) == [("Q", "X", "Y", "a")]
+
+
+def test_a_map_in_parquet_is_an_object(files):
+    fields = {"id": pa.string(), "text": pa.string(), "scores": pa.map_(pa.string(), pa.float64())}
+    response = {"id": "x", "text": "X", "scores": {"judge": 0.5}}
+    responses = pa.array([[response]], pa.list_(pa.struct(fields)))
+    (line,) = files.rows(parquet({"id": ["p"], "prompt": ["Q"], "responses": responses}))
+    assert line["responses"] == [response]

@@ -1,6 +1,7 @@
 """Parquet, a batch of rows at a time. A row's number stands for its line."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import IO, Any
 
 import pyarrow as pa
@@ -8,6 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic_core import from_json, to_json
 
+from prefloop.formats.containers.arrow_cells import converter
 from prefloop.formats.containers.source import Row, Source
 from prefloop.formats.errors import damaged
 from prefloop.formats.limits import MIB, check_length, check_unpacked
@@ -23,6 +25,11 @@ def parquet_rows(source: Source) -> Iterator[Row]:
         with damaged(_KIND):
             metadata = pq.read_metadata(file)
             stated = _stated_size(metadata)
+            converters = {
+                column.name: convert
+                for column in metadata.schema.to_arrow_schema()
+                if (convert := converter(column.type, partial(_note_bytes, source, column.name)))
+            }
         check_unpacked(stated, source.size)
         source.share_read = lambda: (source.line or 0) / max(metadata.num_rows, 1)
         line = unpacked = 0
@@ -33,11 +40,20 @@ def parquet_rows(source: Source) -> Iterator[Row]:
             # A text that many votes share is stored once, so here any ratio is innocent.
             check_unpacked(unpacked, packed=unpacked)
             with damaged(_KIND):
-                text = to_json(batch.to_pylist(), inf_nan_mode="null", fallback=str)
-                rows = from_json(text)
+                rows = batch.to_pylist()
+            for number, row in enumerate(rows, line + 1):
+                source.line = number
+                for name, convert in converters.items():
+                    row[name] = convert(row[name])
+            with damaged(_KIND):
+                rows = from_json(to_json(rows, inf_nan_mode="null", fallback=str))
             for row in rows:
                 source.line = line = line + 1
                 yield row
+
+
+def _note_bytes(source: Source, column: str) -> None:
+    source.notes.add(f"bytes in {column!r} are left out, since they are not UTF-8", source.line)
 
 
 def _stated_size(metadata: Any) -> int:
