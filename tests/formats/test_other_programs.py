@@ -70,3 +70,8 @@ def test_a_map_in_parquet_is_an_object(files):
     responses = pa.array([[response]], pa.list_(pa.struct(fields)))
     (line,) = files.rows(parquet({"id": ["p"], "prompt": ["Q"], "responses": responses}))
     assert line["responses"] == [response]
+
+
+@pytest.mark.parametrize("text", [b"GIFT ideas?\n", b"ID3 tags: how?\n", b"OggS or M4A files?\n"])
+def test_text_that_starts_like_media_is_text(text):
+    assert (is_media(text), is_media(GIF), is_media(b"")) == (False, True, False)

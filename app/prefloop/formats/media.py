@@ -37,7 +37,7 @@ class Medium:
         """Raises ValueError unless browsers can show it."""
         if len(content) > LARGEST_MEDIA:
             raise ValueError(f"it is larger than {LARGEST_MEDIA // MIB} MiB")
-        ending = filetype.guess_extension(content) if content else None
+        ending = _ending(content[:SIGNATURE])
         if ending not in TYPES:
             raise ValueError(f"its content is none of {', '.join(sorted(TYPES))}")
         return cls(f"{hashlib.sha256(content).hexdigest()}.{ending}", content)
@@ -57,7 +57,12 @@ def media_url(file: str | PathLike[str] | bytes) -> str:
 
 def is_media(start: bytes) -> bool:
     """By a file's first SIGNATURE bytes."""
-    return bool(start) and filetype.guess_extension(start) in TYPES
+    return _ending(start) in TYPES
+
+
+def _ending(start: bytes) -> str | None:
+    """Some signatures are plain words, such as GIF and ID3, so text is ruled out first."""
+    return filetype.guess_extension(start) if re.search(rb"[\x00-\x08]", start) else None
 
 
 def names_media(listed: Iterable[object]) -> bool:
