@@ -75,3 +75,25 @@ def test_a_map_in_parquet_is_an_object(files):
 @pytest.mark.parametrize("text", [b"GIFT ideas?\n", b"ID3 tags: how?\n", b"OggS or M4A files?\n"])
 def test_text_that_starts_like_media_is_text(text):
     assert (is_media(text), is_media(GIF), is_media(b"")) == (False, True, False)
+
+
+def workbook(*rows):
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    for row in (["prompt", "a", "b", "winner"], *rows):
+        book.active.append(row)
+    book.active["E2"].number_format = "0.0"
+    book.save(data)
+    return data.getvalue()
+
+
+def test_a_formula_that_was_never_computed_is_its_text(files):
+    data = workbook(["Q", "X", "Y", "a"], [], ["Sum?", "=SUM(A1:A3)", "=A1+A2", "a"])
+    assert files.votes(data)[1] == ("Sum?", "=SUM(A1:A3)", "=A1+A2", "a")
+    assert files.reading(data).notes == [
+        "upload, line 4: a formula with no saved result is read as its text"
+    ]
+
+
+def test_excels_escapes_of_control_characters_are_undone(files):
+    data = workbook(["Q", "x_x001B_[0m_x000D__x000a_y", "_x005F_x000D_ a_x0020_b", "a"])
+    assert files.votes(data) == [("Q", "x\x1b[0m\r\ny", "_x000D_ a_x0020_b", "a")]
