@@ -97,3 +97,11 @@ def test_a_formula_that_was_never_computed_is_its_text(files):
 def test_excels_escapes_of_control_characters_are_undone(files):
     data = workbook(["Q", "x_x001B_[0m_x000D__x000a_y", "_x005F_x000D_ a_x0020_b", "a"])
     assert files.votes(data) == [("Q", "x\x1b[0m\r\ny", "_x000D_ a_x0020_b", "a")]
+
+
+@pytest.mark.parametrize("field", ["completion", "label"])
+def test_a_first_row_that_lacks_a_field_is_named_like_any_other(files, field):
+    whole = {"prompt": "Q", "completion": "X", "label": True}
+    short = {name: value for name, value in whole.items() if name != field}
+    assert f"line 1: {field} is missing from a trl-unpaired row" in files.error([short, whole])
+    assert files.reading([{"prompt": "Q"}, {"prompt": "R", "label": "maths"}]).format == "prompts"

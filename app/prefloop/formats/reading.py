@@ -11,8 +11,8 @@ from prefloop.formats.containers.recognising import Container, open_rows
 from prefloop.formats.containers.source import Row, Source, open_source
 from prefloop.formats.dialects.dialect import Columns, Dialect, DivergingError, JudgeVote, Note
 from prefloop.formats.dialects.pooling import Pool
-from prefloop.formats.dialects.registry import DIALECTS, absent_columns, recognise
-from prefloop.formats.dialects.table import advice
+from prefloop.formats.dialects.registry import DIALECTS, absent_columns, lacking, recognise
+from prefloop.formats.dialects.table import PROMPTS, TABLE, advice
 from prefloop.formats.dialects.tidying import Tidier
 from prefloop.formats.errors import FileError, explain
 from prefloop.formats.options import AS_RECOGNISED, ReadOptions
@@ -93,8 +93,12 @@ class Reading:
             source.notes.add(f"it is read as {self.format}, without the columns that were named")
         tidier, pool = Tidier(dialect, container), Pool()
         read_any, diverging = False, None
+        guessed = dialect in (PROMPTS, TABLE) and not (self.options.format or self._columns)
+        first_line = source.line
         for row in chain([first], rows):
             line = source.line or 0
+            if guessed and row.keys() > first.keys() and (lack := lacking(first, row)):
+                raise FileError(self.file.name, first_line, f"{lack} (line {line} is one)")
             try:
                 for item in dialect.read(tidier.tidy(row), columns):
                     if isinstance(item, Record):

@@ -71,6 +71,12 @@ class Dialect:
         gaps = ([f for f in fields.split() if f not in present] for fields in self.signatures)
         return min(gaps, key=len, default=[])
 
+    def complaint(self, names: Iterable[str]) -> str | None:
+        if not (missing := self.missing(names)):
+            return None
+        verb = "is" if len(missing) == 1 else "are"
+        return f"{', '.join(missing)} {verb} missing from a {self.name} row"
+
     def spell(self, names: Iterable[str]) -> list[str]:
         """Each name as this layout spells it, unless that spelling is there as well."""
         given = dict.fromkeys(names)

@@ -1,5 +1,7 @@
 """Every layout, and which one a file has."""
 
+from functools import lru_cache
+
 from prefloop.formats.containers.source import Row
 from prefloop.formats.dialects.alpaca_eval import ALPACA_EVAL
 from prefloop.formats.dialects.arena import ARENA
@@ -54,3 +56,14 @@ def recognise(row: Row, columns: Columns) -> Dialect | None:
 
 def absent_columns(row: Row, columns: Columns) -> list[str]:
     return [name for _, name in columns if name and not find_column(tuple(row), name)]
+
+
+def lacking(first: Row, later: Row) -> str | None:
+    """What the first row lacks, where only a later one shows which layout the file has."""
+    return _lacking(tuple(first), tuple(later))
+
+
+@lru_cache(maxsize=256)
+def _lacking(first: tuple[str, ...], later: tuple[str, ...]) -> str | None:
+    dialect = recognise(dict.fromkeys(later), ())
+    return dialect.complaint(dialect.spell(first)) if dialect else None

@@ -41,9 +41,8 @@ class Tidier:
         # A proper native line keeps the user's own fields as they are, such as `Name`.
         proper = self.dialect is NATIVE and self.container == "json" and _is_proper(set(names))
         spelt = list(names) if proper else self.dialect.spell(names)
-        if missing := self.dialect.missing(spelt):
-            verb = "is" if len(missing) == 1 else "are"
-            raise ValueError(f"{', '.join(missing)} {verb} missing from a {self.dialect.name} row")
+        if complaint := self.dialect.complaint(spelt):
+            raise ValueError(complaint)
         if len(self._spellings) >= _SHAPES_KEPT:
             self._spellings.clear()
         self._spellings[names] = None if tuple(spelt) == names else spelt
