@@ -1,5 +1,6 @@
 """Files as other programs write them."""
 
+import csv
 import io
 from datetime import UTC, datetime
 
@@ -105,3 +106,31 @@ def test_a_first_row_that_lacks_a_field_is_named_like_any_other(files, field):
     short = {name: value for name, value in whole.items() if name != field}
     assert f"line 1: {field} is missing from a trl-unpaired row" in files.error([short, whole])
     assert files.reading([{"prompt": "Q"}, {"prompt": "R", "label": "maths"}]).format == "prompts"
+
+
+def batch(answers):
+    task = {"Input.prompt": "Q", "Input.response_a": "X", "Input.response_b": "Y"}
+    row = {"HITId": "h", "AssignmentId": "s", "WorkerId": "w", **task, **answers}
+    text = io.StringIO()
+    csv.writer(text).writerows([row, row.values()])
+    return text.getvalue()
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        {"Answer.taskAnswers": '[{"choice": {"a": false, "b": true}, "comment": "Clear."}]'},
+        {"Answer.taskAnswers": '[{"category": {"label": "B"}}]'},
+        {"Answer.choice.a": "false", "Answer.choice.b": "true", "Answer.choice.tie": "false"},
+        {"ANSWER.WHICH.1": "FALSE", "ANSWER.WHICH.2": "TRUE"},
+        {"Answer.a.on": "false", "Answer.b.on": "true"},
+    ],
+)
+def test_mechanical_turks_radio_buttons_are_votes(files, answers):
+    assert files.votes(batch(answers)) == [("Q", "X", "Y", "b")]
+
+
+def test_two_ticked_buttons_are_refused_and_none_is_no_vote(files):
+    names = ("Answer.choice.a", "Answer.choice.b")
+    assert "line 2: winner: 'a and b'" in files.error(batch(dict.fromkeys(names, "true")))
+    assert files.votes(batch(dict.fromkeys(names, "false"))) == []
