@@ -140,3 +140,11 @@ def test_a_system_message_joins_the_prompts_own(mock):
         {"role": "system", "content": "Be brief.\n\nOwn."},
         {"role": "user", "content": "Hi"},
     ]
+
+
+@pytest.mark.parametrize("authorization", ["Authorization", "authorization"])
+def test_the_environments_headers_go_to_no_endpoint(mock, monkeypatch, authorization):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Proxy-Key: ambient\n{authorization} : ambient")
+    generate(mock, numbered(1))
+    assert "ambient" not in str(mock.headers[0])
+    assert mock.headers[0].get_all("Authorization") == [f"Bearer {KEY}"]

@@ -1,5 +1,6 @@
 """Chat completions from one endpoint, through the official client."""
 
+import os
 import re
 from collections import defaultdict
 from typing import Any
@@ -46,14 +47,10 @@ class Chat:
         self._name = endpoint.name
         self._key = endpoint.key.get_secret_value() if endpoint.key else ""
         self._refused: dict[str, set[str]] = defaultdict(set)  # options, by model
-        # Left unset, the client would send the key and account of this process's environment.
-        unsent: dict[str, Any] = dict.fromkeys(
-            ("OpenAI-Organization", "OpenAI-Project"), openai.omit
-        )
         self.client = openai.AsyncOpenAI(
             base_url=str(endpoint.url),
             api_key=self._key or "none",
-            default_headers=unsent,
+            default_headers=_headers(self._key or "none"),
             max_retries=retries,
             http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
         )
@@ -97,6 +94,15 @@ class Chat:
         text = re.sub(r"\S*\*{3}\S*", "[key]", text[: 4 * _CAUSE_LENGTH])
         printable = "".join(letter if letter.isprintable() else " " for letter in text)
         return " ".join(printable.split())[:_CAUSE_LENGTH]
+
+
+def _headers(key: str) -> dict[str, Any]:
+    """Left unset, the client would send the account and headers of this process's environment."""
+    lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+    ambient = {line.partition(":")[0].strip() for line in lines if ":" in line}
+    unsent = {"OpenAI-Organization", "OpenAI-Project", *ambient}
+    own = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+    return {name: own.get(name.title(), openai.omit) for name in unsent}
 
 
 def _objected_to(error: openai.APIStatusError, ask: Ask, sent: dict[str, Any]) -> set[str]:
