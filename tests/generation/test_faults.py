@@ -75,6 +75,9 @@ def test_an_outage_keeps_what_was_paid_for_and_a_second_run_asks_for_the_rest(mo
         (Raw(200, {"choices": []}), "no chat completion"),
         (completion("\ud800"), "no chat completion"),
         (completion(None, "length"), "cut off before its first word"),
+        (completion("Half a sen", "error"), "broke off its reply (error)"),
+        (completion("Half a sen", "abort"), "broke off its reply (abort)"),
+        (completion(None), "holds no text"),
     ],
 )
 def test_one_bad_request_is_reported_and_stops_no_other(mock, answer, cause):
@@ -148,3 +151,10 @@ def test_the_environments_headers_go_to_no_endpoint(mock, monkeypatch, authoriza
     generate(mock, numbered(1))
     assert "ambient" not in str(mock.headers[0])
     assert mock.headers[0].get_all("Authorization") == [f"Bearer {KEY}"]
+
+
+def test_a_reply_in_parts_is_its_text_without_the_reasoning(mock):
+    parts = [{"type": "thinking", "thinking": []}, *({"type": "text", "text": t} for t in "Hi")]
+    mock.answer, records = lambda body: completion(parts), numbered(1)
+    generate(mock, records)
+    assert [one.text for one in records[0].responses] == ["Hi"]

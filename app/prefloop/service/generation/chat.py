@@ -18,11 +18,29 @@ ABOUT_ONE_REQUEST = (400, 413, 422, 500)
 """Such as a prompt that is too long. llama.cpp answers some prompts with 500."""
 
 _CAUSE_LENGTH = 300
+_SAID = ("text", "refusal")
+_CUT_OFF = ("length", "model_length", "content_filter")
+_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+
+
+class _Part(BaseModel):
+    type: str = "text"
+    text: str = ""
+    refusal: str = ""
 
 
 class _Message(BaseModel):
-    content: str | None = None
+    content: str | list[_Part] | None = None
     refusal: str | None = None
+
+    @property
+    def text(self) -> str | None:
+        """Without reasoning, which some servers send as a part of its own."""
+        content = self.content
+        if isinstance(content, list):
+            said = [part.text or part.refusal for part in content if part.type in _SAID]
+            content = "".join(said) if said else None
+        return content or self.refusal or content
 
 
 class _Choice(BaseModel):
@@ -121,9 +139,14 @@ def _completion(content: bytes) -> Completion:
             "the endpoint's answer is no chat completion; its URL usually ends in /v1"
         ) from None
     choice, usage = body.choices[0], body.usage or _Usage()
+    text, cut_off = choice.message.text, choice.finish_reason in _CUT_OFF
+    if choice.finish_reason in _BROKEN_OFF:
+        raise NoReplyError(f"the endpoint broke off its reply ({choice.finish_reason})")
+    if text is None and not cut_off:
+        raise NoReplyError("its reply holds no text; it may be only reasoning, or a tool call")
     return Completion(
-        text=choice.message.content or choice.message.refusal or "",
-        cut_off=choice.finish_reason in ("length", "content_filter"),
+        text=text or "",
+        cut_off=cut_off,
         prompt_tokens=usage.prompt_tokens or 0,
         completion_tokens=usage.completion_tokens or 0,
     )
