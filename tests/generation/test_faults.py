@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from prefloop.formats.chat import as_chat
 from prefloop.formats.records import PromptRecord
 from prefloop.schemas.generation import EndpointSettings, Sampling
 from prefloop.service.errors import ServiceError
@@ -158,3 +159,14 @@ def test_a_reply_in_parts_is_its_text_without_the_reasoning(mock):
     mock.answer, records = lambda body: completion(parts), numbered(1)
     generate(mock, records)
     assert [one.text for one in records[0].responses] == ["Hi"]
+
+
+def test_a_tools_result_is_sent_with_its_call(mock):
+    call = {"id": "c", "type": "function", "function": {"name": "f", "arguments": "{}"}}
+    chat = [
+        {"role": "user", "content": "Weather?"},
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "content": "Dry", "tool_call_id": "c"},
+    ]
+    generate(mock, [PromptRecord(id="p", prompt=as_chat(chat))])
+    assert mock.requests[0]["messages"] == chat

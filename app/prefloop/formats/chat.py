@@ -2,6 +2,7 @@
 
 import re
 from itertools import pairwise
+from typing import Any
 
 from pydantic_core import to_json
 
@@ -22,17 +23,21 @@ def as_chat(value: object) -> Chat:
     return [_message(turn) for turn in (value if isinstance(value, list) else [value])]
 
 
-def message(role: object, content: str) -> Message:
+def message(role: object, content: str, **more: Any) -> Message:
     spelt = str(role).strip().lower()
-    return Message(role=_ROLES.get(spelt, spelt), content=content)
+    return Message(role=_ROLES.get(spelt, spelt), content=content, **more)
 
 
 def _message(turn: object) -> Message:
     if not isinstance(turn, dict) or not (role := turn.get("role") or turn.get("from")):
         raise ValueError(f"expected a message with a role and content, not {shown(turn)}")
     content = turn.get("content", turn.get("value"))
+    # The calls join the text, which is all that labellers and the reward model read.
     if calls := turn.get("tool_calls"):
-        return message(role, f"{_text(content or '')}\n{to_json(calls).decode()}".lstrip())
+        said = f"{_text(content or '')}\n{to_json(calls).decode()}".lstrip()
+        return message(role, said, tool_calls=calls)
+    if call_id := turn.get("tool_call_id"):
+        return message(role, _text(content), tool_call_id=call_id)
     return message(role, _text(content))
 
 
@@ -48,6 +53,13 @@ def _text(content: object) -> str:
 
 def chat_of(prompt: str | Chat) -> Chat:
     return [Message(role="user", content=prompt)] if isinstance(prompt, str) else prompt
+
+
+def wording(prompt: str | Chat) -> str | list[dict[str, str]]:
+    """What makes two prompts the same. Not every file keeps a message's other fields."""
+    if isinstance(prompt, str):
+        return prompt
+    return [{"role": turn.role, "content": turn.content} for turn in prompt]
 
 
 def simplest(chat: Chat) -> str | Chat:

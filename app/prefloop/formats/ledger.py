@@ -9,6 +9,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from prefloop.feedback.registry import dump_verdict
+from prefloop.formats.chat import wording
 from prefloop.formats.errors import FileError
 from prefloop.formats.limits import MOST_JUDGEMENTS, MOST_RESPONSES
 from prefloop.formats.records import (
@@ -111,7 +112,7 @@ class Ledger:
 
     def add_prompt(self, record: PromptRecord) -> list[Addition]:
         additions: list[Addition] = []
-        content = hash(to_json(record.prompt))
+        content = hash(to_json(wording(record.prompt)))
         prompt = self.prompts.get(record.id)
         if prompt is None:
             prompt = self.prompts[record.id] = KnownPrompt(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pydantic_core import to_json
 
 from prefloop.feedback.comparison import Choice
-from prefloop.formats.chat import Chat
+from prefloop.formats.chat import Chat, wording
 from prefloop.formats.dialects.dialect import JudgeVote, Mark
 from prefloop.formats.dialects.values import name_of
 from prefloop.formats.native import read_judgement
@@ -46,7 +46,7 @@ def prompt_record(
         if count > 1:
             response = response.model_copy(update={"id": f"{response.id}-{count}"})
         responses.append(response)
-    key = name_of(id) or (digest(prompt, media) if media else digest(prompt))
+    key = name_of(id) or (digest(wording(prompt), media) if media else digest(wording(prompt)))
     own = {"id": key, "prompt": prompt, "responses": responses, "media": media}
     return PromptRecord.model_validate(extra | own if extra else own)
 

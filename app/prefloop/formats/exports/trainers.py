@@ -6,10 +6,11 @@ from typing import Any
 
 from prefloop.formats.chat import Chat, chat_of, write_transcript
 from prefloop.formats.exports.examples import Examples
+from prefloop.formats.turns import alternating_turns, openai_turns
 
 Rows = Iterator[dict[str, Any]]
 
-_SHAREGPT_ROLES = {"user": "human", "assistant": "gpt", "tool": "observation"}
+_SHAREGPT_ROLES = {"user": "human", "assistant": "gpt"}
 
 
 def messages(prompt: str | Chat) -> list[dict[str, str]]:
@@ -57,7 +58,7 @@ class Trl:
 
 
 def openai_dpo(examples: Examples) -> Rows:
-    asked = {"messages": messages(examples.bundle.prompt.prompt)}
+    asked = {"messages": openai_turns(examples.bundle.prompt.prompt)}
     for chosen, rejected, _ in examples.pairs():
         yield {
             "input": asked,
@@ -68,8 +69,8 @@ def openai_dpo(examples: Examples) -> Rows:
 
 def llamafactory_dpo(examples: Examples) -> Rows:
     conversations = [
-        {"from": _SHAREGPT_ROLES.get(turn.role, turn.role), "value": turn.content}
-        for turn in chat_of(examples.bundle.prompt.prompt)
+        {"from": _SHAREGPT_ROLES.get(turn["role"], turn["role"]), "value": turn["content"]}
+        for turn in alternating_turns(examples.bundle.prompt.prompt)
     ]
     for chosen, rejected, gap in examples.pairs():
         yield {
@@ -81,6 +82,6 @@ def llamafactory_dpo(examples: Examples) -> Rows:
 
 
 def llamafactory_kto(examples: Examples) -> Rows:
-    history = messages(examples.bundle.prompt.prompt)
+    history = alternating_turns(examples.bundle.prompt.prompt)
     for text, good in examples.labelled():
         yield {"messages": history + reply(text), "label": good}

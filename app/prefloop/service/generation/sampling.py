@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from prefloop.formats.records import PromptRecord, ResponseRecord, flatten
+from prefloop.formats.turns import openai_turns
 from prefloop.schemas.generation import Sampling
 from prefloop.service.generation.asks import Ask, Completion, Model, NoReplyError
 
@@ -46,11 +48,8 @@ class Sampler:
                     keep = partial(_keep, store, source)
                     yield Ask(model, f"prompt {record.id!r}", messages, keep, options)
 
-    def _messages(self, record: PromptRecord) -> list[dict[str, str]]:
-        if isinstance(record.prompt, str):
-            turns = [{"role": "user", "content": record.prompt}]
-        else:
-            turns = [{"role": turn.role, "content": turn.content} for turn in record.prompt]
+    def _messages(self, record: PromptRecord) -> list[dict[str, Any]]:
+        turns = openai_turns(record.prompt)
         if system := self.sampling.system.strip():
             # Many chat templates take only one system message.
             own = [turns.pop(0)["content"]] if turns[0]["role"] == "system" else []
