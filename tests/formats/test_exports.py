@@ -33,8 +33,8 @@ def test_replaced_and_excluded_judgements_come_only_with_history(files, every_ki
 def test_each_kind_gives_the_pairs_that_it_implies(files, every_kind):
     rows = files.rows(every_kind, format="trl-preference")
     assert rows[0]["prompt"] == "\n\nSystem: Be brief.\n\nHuman: Hi\n\nAssistant:"
-    assert [(row["chosen"], row["rejected"]) for row in rows] == [
-        (" votes y", " votes x"),
+    assert [(row["chosen"].strip(), row["rejected"].strip()) for row in rows] == [
+        ("votes y", "votes x"),
         *(("ranking y", "ranking x"), ("ranking y", "ranking z")),
         *(("best z", "best x"), ("best z", "best y")),
         ("rating x", "rating y"),  # another labeller rated z

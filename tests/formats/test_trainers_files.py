@@ -2,6 +2,8 @@
 
 import pytest
 
+from prefloop.formats.media import media_url
+
 
 def said(role, content, **more):
     return {"role": role, "content": content, **more}
@@ -67,3 +69,23 @@ def test_llamafactory_gets_alternating_roles_and_every_word(files, given, writte
     assert [turn["role"] for turn in turns] == written.split()
     words = " ".join(turn["content"] for turn in turns).split()
     assert words == [str(at) for at in range(len(given.split()))]
+
+
+def test_beside_chats_a_plain_prompt_is_a_transcript_too(files):
+    lines = [pair("Q"), pair([said("system", "S"), said("user", "R")])]
+    row, _ = rows = files.rows(lines, format="trl-preference")
+    assert row == {"prompt": "\n\nHuman: Q\n\nAssistant:", "chosen": " X", "rejected": " Y"}
+    assert [vote[1:] for vote in files.votes(rows)] == [("X", "Y", "a")] * 2
+    assert files.rows(lines[:1], format="trl-preference") == [pair("Q")]
+
+
+def test_datasets_loads_a_file_whose_only_image_comes_late(files, monkeypatch):
+    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+    import datasets
+
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+    image = media_url(b"GIF89a\x01\x00\x01\x00")
+    lines = [*(pair(f"Q{at}") for at in range(40)), pair("Look") | {"image": image}]
+    path = files.save(files.export(lines, format="trl-preference"))
+    loaded = datasets.Dataset.from_json(str(path), cache_dir=str(files.folder), chunksize=500)
+    assert loaded[:]["images"] == [[image]] + [[]] * 40

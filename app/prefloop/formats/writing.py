@@ -10,17 +10,19 @@ from pydantic_core import to_json
 from prefloop.formats.bundles import Bundle
 from prefloop.formats.exports import tables, trainers
 from prefloop.formats.exports.examples import Examples
+from prefloop.formats.exports.one_shape import even_lines, in_chunks
 from prefloop.formats.exports.trainers import Rows, Trl
 from prefloop.formats.media import kind_of
 from prefloop.formats.options import ExportFormat, ExportOptions
 from prefloop.formats.records import PromptRecord, flatten
-from prefloop.formats.spreadsheet import CHUNK, csv_lines
+from prefloop.formats.spreadsheet import csv_lines
 
 
 @dataclass(frozen=True)
 class Export:
     rows: Callable[[Examples], Rows]
     csv_columns: tuple[str, ...] = ()  # none for JSON Lines
+    for_trl: bool = False
 
 
 def _with_media(rows: Callable[[Examples], Rows]) -> Export:
@@ -32,7 +34,7 @@ def _with_media(rows: Callable[[Examples], Rows]) -> Export:
             media[f"{kind_of(mention)}s"].append(examples.bundle.media_url(mention))
         return (row | media for row in rows(examples))
 
-    return Export(illustrated)
+    return Export(illustrated, for_trl=True)
 
 
 def _without_media(rows: Callable[[Examples], Rows]) -> Export:
@@ -62,11 +64,17 @@ EXPORTS: dict[ExportFormat, Export] = {
 
 def write(bundles: Iterable[Bundle], options: ExportOptions) -> Iterator[bytes]:
     export = EXPORTS[options.format]
-    wanted = (bundle for bundle in bundles if in_split(bundle.prompt, options))
-    rows = (row for bundle in wanted for row in export.rows(Examples(bundle, options)))
+
+    def rows_of(bundle: Bundle) -> Rows:
+        wanted = in_split(bundle.prompt, options)
+        return export.rows(Examples(bundle, options)) if wanted else iter(())
+
+    if export.for_trl:  # prompts outside the split count too, so that both splits write alike
+        return even_lines((isinstance(one.prompt.prompt, list), rows_of(one)) for one in bundles)
+    rows = (row for bundle in bundles for row in rows_of(bundle))
     if columns := export.csv_columns:
         return csv_lines(columns, (list(map(row.get, columns)) for row in rows))
-    return _json_lines(rows)
+    return in_chunks(to_json(row, inf_nan_mode="null") + b"\n" for row in rows)
 
 
 def describe(options: ExportOptions) -> tuple[str, str]:
@@ -83,15 +91,3 @@ def in_split(record: PromptRecord, options: ExportOptions) -> bool:
     key = flatten(record.prompt).strip() or record.id
     draw = int.from_bytes(hashlib.sha256(key.encode()).digest()[:6]) / 2**48
     return (draw < options.test_share) == (options.split == "test")
-
-
-def _json_lines(rows: Rows) -> Iterator[bytes]:
-    chunk = bytearray()
-    for row in rows:
-        chunk += to_json(row, inf_nan_mode="null")
-        chunk += b"\n"
-        if len(chunk) >= CHUNK:
-            yield bytes(chunk)
-            chunk.clear()
-    if chunk:
-        yield bytes(chunk)
