@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from prefloop.learning.arrays import Singles
 
 MAX_TOKENS = 256
 BATCH = 16
+_WEIGHTS = "model.onnx_data"
 
 
 class EmbeddingError(OSError):
@@ -22,7 +24,7 @@ def embed(model_name: str, texts: Sequence[str]) -> Singles:
     """[texts, dimensions]: the mean of each text's token vectors, scaled to length 1.
 
     `model_name` is a Hugging Face repository, such as Xenova/all-MiniLM-L6-v2, or a folder. It
-    holds `tokenizer.json` and `onnx/model.onnx`.
+    holds `tokenizer.json`, `onnx/model.onnx`, and perhaps `onnx/model.onnx_data`.
     """
     tokenizer, session = _load(model_name)
     wanted = {given.name for given in session.get_inputs()}
@@ -48,6 +50,7 @@ def _load(model_name: str) -> tuple[Any, Any]:
     try:
         import onnxruntime
         from huggingface_hub import hf_hub_download
+        from huggingface_hub.errors import EntryNotFoundError
         from tokenizers import Tokenizer
     except ImportError as error:
         raise EmbeddingError(
@@ -63,6 +66,12 @@ def _load(model_name: str) -> tuple[Any, Any]:
     options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "").split(",")[0] or 0)
     try:
         tokenizer = Tokenizer.from_file(fetch("tokenizer.json"))
+        # A large model keeps its weights apart, and the runtime would not follow the cache's links.
+        with suppress(EntryNotFoundError, FileNotFoundError):
+            weights = np.memmap(fetch(f"onnx/{_WEIGHTS}"), mode="c")
+            options.add_external_initializers_from_files_in_memory(
+                [_WEIGHTS], [weights], [len(weights)]
+            )
         session = onnxruntime.InferenceSession(
             fetch("onnx/model.onnx"), options, providers=["CPUExecutionProvider"]
         )
