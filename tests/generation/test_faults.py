@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from prefloop.formats.chat import as_chat
 from prefloop.formats.records import PromptRecord
 from prefloop.schemas.generation import EndpointSettings, Sampling
 from prefloop.service.errors import ServiceError
@@ -75,6 +76,9 @@ def test_an_outage_keeps_what_was_paid_for_and_a_second_run_asks_for_the_rest(mo
         (Raw(200, {"choices": []}), "no chat completion"),
         (completion("\ud800"), "no chat completion"),
         (completion(None, "length"), "cut off before its first word"),
+        (completion("Half a sen", "error"), "broke off its reply (error)"),
+        (completion("Half a sen", "abort"), "broke off its reply (abort)"),
+        (completion(None), "holds no text"),
     ],
 )
 def test_one_bad_request_is_reported_and_stops_no_other(mock, answer, cause):
@@ -140,3 +144,29 @@ def test_a_system_message_joins_the_prompts_own(mock):
         {"role": "system", "content": "Be brief.\n\nOwn."},
         {"role": "user", "content": "Hi"},
     ]
+
+
+@pytest.mark.parametrize("authorization", ["Authorization", "authorization"])
+def test_the_environments_headers_go_to_no_endpoint(mock, monkeypatch, authorization):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Proxy-Key: ambient\n{authorization} : ambient")
+    generate(mock, numbered(1))
+    assert "ambient" not in str(mock.headers[0])
+    assert mock.headers[0].get_all("Authorization") == [f"Bearer {KEY}"]
+
+
+def test_a_reply_in_parts_is_its_text_without_the_reasoning(mock):
+    parts = [{"type": "thinking", "thinking": []}, *({"type": "text", "text": t} for t in "Hi")]
+    mock.answer, records = lambda body: completion(parts), numbered(1)
+    generate(mock, records)
+    assert [one.text for one in records[0].responses] == ["Hi"]
+
+
+def test_a_tools_result_is_sent_with_its_call(mock):
+    call = {"id": "c", "type": "function", "function": {"name": "f", "arguments": "{}"}}
+    chat = [
+        {"role": "user", "content": "Weather?"},
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "content": "Dry", "tool_call_id": "c"},
+    ]
+    generate(mock, [PromptRecord(id="p", prompt=as_chat(chat))])
+    assert mock.requests[0]["messages"] == chat

@@ -1,5 +1,6 @@
 """Chat completions from one endpoint, through the official client."""
 
+import os
 import re
 from collections import defaultdict
 from typing import Any
@@ -17,11 +18,29 @@ ABOUT_ONE_REQUEST = (400, 413, 422, 500)
 """Such as a prompt that is too long. llama.cpp answers some prompts with 500."""
 
 _CAUSE_LENGTH = 300
+_SAID = ("text", "refusal")
+_CUT_OFF = ("length", "model_length", "content_filter")
+_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+
+
+class _Part(BaseModel):
+    type: str = "text"
+    text: str = ""
+    refusal: str = ""
 
 
 class _Message(BaseModel):
-    content: str | None = None
+    content: str | list[_Part] | None = None
     refusal: str | None = None
+
+    @property
+    def text(self) -> str | None:
+        """Without reasoning, which some servers send as a part of its own."""
+        content = self.content
+        if isinstance(content, list):
+            said = [part.text or part.refusal for part in content if part.type in _SAID]
+            content = "".join(said) if said else None
+        return content or self.refusal or content
 
 
 class _Choice(BaseModel):
@@ -46,14 +65,10 @@ class Chat:
         self._name = endpoint.name
         self._key = endpoint.key.get_secret_value() if endpoint.key else ""
         self._refused: dict[str, set[str]] = defaultdict(set)  # options, by model
-        # Left unset, the client would send the key and account of this process's environment.
-        unsent: dict[str, Any] = dict.fromkeys(
-            ("OpenAI-Organization", "OpenAI-Project"), openai.omit
-        )
         self.client = openai.AsyncOpenAI(
             base_url=str(endpoint.url),
             api_key=self._key or "none",
-            default_headers=unsent,
+            default_headers=_headers(self._key or "none"),
             max_retries=retries,
             http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
         )
@@ -99,6 +114,15 @@ class Chat:
         return " ".join(printable.split())[:_CAUSE_LENGTH]
 
 
+def _headers(key: str) -> dict[str, Any]:
+    """Left unset, the client would send the account and headers of this process's environment."""
+    lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+    ambient = {line.partition(":")[0].strip() for line in lines if ":" in line}
+    unsent = {"OpenAI-Organization", "OpenAI-Project", *ambient}
+    own = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+    return {name: own.get(name.title(), openai.omit) for name in unsent}
+
+
 def _objected_to(error: openai.APIStatusError, ask: Ask, sent: dict[str, Any]) -> set[str]:
     said = error.response.text
     names = {name for name in ask.wishes if name in said}
@@ -115,9 +139,14 @@ def _completion(content: bytes) -> Completion:
             "the endpoint's answer is no chat completion; its URL usually ends in /v1"
         ) from None
     choice, usage = body.choices[0], body.usage or _Usage()
+    text, cut_off = choice.message.text, choice.finish_reason in _CUT_OFF
+    if choice.finish_reason in _BROKEN_OFF:
+        raise NoReplyError(f"the endpoint broke off its reply ({choice.finish_reason})")
+    if text is None and not cut_off:
+        raise NoReplyError("its reply holds no text; it may be only reasoning, or a tool call")
     return Completion(
-        text=choice.message.content or choice.message.refusal or "",
-        cut_off=choice.finish_reason in ("length", "content_filter"),
+        text=text or "",
+        cut_off=cut_off,
         prompt_tokens=usage.prompt_tokens or 0,
         completion_tokens=usage.completion_tokens or 0,
     )
