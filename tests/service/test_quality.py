@@ -193,9 +193,10 @@ def test_a_paid_participant_gets_their_code_when_the_budget_ends_and_the_sheet_a
     assert finished == {"gone": "False", "working": "True"}
 
 
-def test_gold_answers_are_no_wins_on_the_leaderboard(service):
+def test_gold_answers_are_neither_wins_nor_training_pairs(service):
     gold = [vote("r1", "r0", rule="gold", labeller=f"simulated-{n}") for n in range(9)]
     project = service.project([*prompts(2, 2), *gold, vote("r0", "r1", prompt_id="q1")])
     assert current_fit(project).judgements == 10
     rates = {one.source: (one.votes, one.win_rate) for one in project.leaderboard()}
     assert rates == {"model-0": (1, 1), "model-1": (1, 0)}
+    assert b"".join(project.export_bytes(format="trl-preference")).count(b"\n") == 1

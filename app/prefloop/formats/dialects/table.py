@@ -48,6 +48,9 @@ def read(row: Row, columns: Columns) -> Iterator[Item]:
     if cells.keys() & _RESPONSES:
         if unread:
             yield Note(f"columns with no role are left out: {', '.join(unread)}", by_line=False)
+        for side in SIDES[2:]:
+            if (source := cells.get(f"source_{side}")) and is_blank(cells.get(side)):
+                yield Note(f"no response from {source}, since its cell is empty")
         yield from read_cells(cells)
         return
     roles = find_roles(tuple(row), columns)

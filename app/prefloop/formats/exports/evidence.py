@@ -11,6 +11,7 @@ from prefloop.feedback.correction import Correction
 from prefloop.feedback.demonstration import Demonstration
 from prefloop.feedback.good_bad import GoodBad
 from prefloop.feedback.kind import OVERALL
+from prefloop.feedback.observing import GOLD
 from prefloop.feedback.rating import Rating
 from prefloop.formats.records import JudgementRecord
 
@@ -29,7 +30,8 @@ class Vote(NamedTuple):
 
 def counted(judgements: Iterable[JudgementRecord], criterion: str) -> list[JudgementRecord]:
     """Those that training data follows. With no criterion named: the overall ones, or else all."""
-    current = [j for j in judgements if not (j.replaced or j.excluded)]
+    # Every labeller answers the same few gold tasks, which would swamp the rest.
+    current = [j for j in judgements if not (j.replaced or j.excluded or j.rule == GOLD)]
     chosen = [j for j in current if j.criterion == criterion]
     if criterion == OVERALL and all(j.verdict.writes or j.verdict.kind in UNASKED for j in chosen):
         chosen = current
