@@ -9,6 +9,8 @@ from pydantic import Field, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
+OWN_FOLDERS = ("api", "join", "label", "projects", "sign-in", "static", "study")
+"""Of the service's addresses. Under such a prefix, nobody could tell if a proxy had stripped it."""
 
 
 class Settings(BaseSettings):
@@ -29,6 +31,13 @@ class Settings(BaseSettings):
 
     url: str = "http://127.0.0.1:8000"
     token: SecretStr | None = None
+
+    @field_validator("public_url")
+    @classmethod
+    def _has_a_path_of_its_own(cls, url: str | None) -> str | None:
+        if urlsplit(url or "").path.strip("/") in OWN_FOLDERS:
+            raise ValueError("Prefloop uses this path itself; choose another, such as /prefloop")
+        return url
 
     @field_validator("oidc_issuer")
     @classmethod

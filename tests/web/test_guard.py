@@ -4,6 +4,8 @@ import stat
 
 import pytest
 
+from prefloop.settings import Settings
+from prefloop.web.app import ROUTERS
 from tests.support.corpus import prompts, rightly
 from tests.support.service import Service, eventually
 
@@ -103,3 +105,10 @@ def test_data_files_are_their_owners_alone(sqlite_service):
 def test_pages_allow_no_inline_or_outside_script(sqlite_service):
     policy = sqlite_service.admin.get(f"{sqlite_service.url}/").headers["content-security-policy"]
     assert {"default-src 'none'", "script-src 'self'"} <= set(policy.split("; "))
+
+
+def test_a_proxy_s_prefix_cannot_be_one_of_the_service_s_own_folders():
+    paths = [route.path.split("/") for router in ROUTERS for route in router.routes]
+    for folder in {parts[1] for parts in paths if len(parts) > 2}:
+        with pytest.raises(ValueError, match="uses this path itself"):
+            Settings(public_url=f"https://example.org/{folder}/")
