@@ -123,6 +123,14 @@ def test_a_researcher_signs_in_with_a_browser_and_nothing_secret_is_logged(
     assert not [secret for secret in {*provider.secrets, cookie["value"], wrong} if secret in log]
 
 
+@pytest.mark.parametrize(("to", "lands"), [("/projects/a/data",) * 2, ("//example.org", "/")])
+def test_a_sign_in_leads_to_the_page_that_was_wanted_if_it_is_ours(one_site, provider, to, lands):
+    left = one_site.get(f"/sign-in/provider?to={to}")
+    back = provider.authorize(left.headers["location"], sub=provider.account("ann@lab.example"))
+    home = one_site.get(back, dict(left.cookies)).headers["location"]
+    assert home.removeprefix("/lab") == lands
+
+
 def test_links_and_cookies_are_those_of_the_public_address(one_site, provider):
     left = one_site.get("/sign-in/provider")
     asked = httpx.URL(left.headers["location"]).params

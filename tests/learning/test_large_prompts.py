@@ -5,14 +5,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bench.synthetic import made_up_corpus
 from prefloop.learning import blocks
 from prefloop.learning.bradley_terry import bradley_terry
+from prefloop.learning.features import build_features
 from prefloop.learning.gaussian import solve
-from prefloop.learning.observations import Rankings
+from prefloop.learning.observations import Rankings, Ratings
 from prefloop.learning.prior import first_prior
 from prefloop.learning.selection import forecast
 from prefloop.learning.shares import Z_90
-from tests.learning.making import correlation, crowd_votes, fit, project
+from tests.learning.making import corpus_of, correlation, crowd_votes, fit, project
 
 
 @settings(max_examples=10, derandomize=True, deadline=None)
@@ -20,7 +22,10 @@ from tests.learning.making import correlation, crowd_votes, fit, project
 def test_the_means_of_a_cut_prompt_are_those_of_one_dense_solve(seed, count):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(blocks, "LARGEST_BLOCK", 8)
-        features, truth, rng = project([30, 4, 9], seed, sources=3)
+        rng = np.random.default_rng(seed)
+        texts = made_up_corpus([30], rng).texts
+        features = build_features(corpus_of(rng.choice(texts, 30).tolist(), texts[:4], texts[:9]))
+        truth = rng.normal(size=43)
         layout, size = features.blocks, len(truth)
     asked = crowd_votes(features, truth, count, rng)
     weight = rng.random(len(asked.a))
@@ -65,3 +70,22 @@ def test_sparse_bradley_terry_agrees_with_the_dense_one(monkeypatch):
     sparse = bradley_terry(*given)
     assert sparse.reward == pytest.approx(dense.reward, abs=1e-3)
     assert sparse.sd == pytest.approx(dense.sd, rel=0.1)
+
+
+def test_an_easy_prompt_lifts_its_unrated_responses_too():
+    features = project([501, 501], length=3)[0]
+    rated = np.r_[0:250, 501:751]
+    level = np.where(rated < 501, 3, 0) + rated % 2
+    marks = Ratings((1.0, 2.0, 3.0, 4.0, 5.0), rated, level, np.zeros(500, dtype=np.int64))
+    reward = fit(features, marks).reward
+    for start in (0, 501):
+        own = rated[(rated >= start) & (rated < start + 501)]
+        low, high = (reward[own[own % 2 == parity]].mean() for parity in (0, 1))
+        assert low + 0.1 < reward[start + 250 : start + 501].mean() < high - 0.1
+
+
+def test_equal_texts_share_their_votes():
+    rng = np.random.default_rng(0)
+    texts = made_up_corpus([50], rng, length=5).texts
+    features, truth = build_features(corpus_of(texts * 12)), np.tile(rng.normal(0, 1.5, 50), 12)
+    assert correlation(fit(features, crowd_votes(features, truth, 600, rng)).reward, truth) > 0.88

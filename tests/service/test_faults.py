@@ -47,8 +47,8 @@ def test_kill_9_of_a_worker_in_mid_fit_hands_the_fit_to_another(database_url, tm
         def caught_in_mid_fit():
             fitting = (jobs.c.kind == "fit", jobs.c.state == "running")
             if job_where(*fitting):
-                doomed.send_signal(signal.SIGSTOP)
-                return job_where(*fitting) or doomed.send_signal(signal.SIGCONT)
+                os.killpg(doomed.pid, signal.SIGSTOP)
+                return job_where(*fitting) or os.killpg(doomed.pid, signal.SIGCONT)
             return None
 
         with under_load(service, size=2000) as crowd:
@@ -93,6 +93,11 @@ def test_a_full_disk(engine, small_disk, tmp_path, postgres):
                 connection.execute("SELECT pg_switch_wal()")
         service = stack.enter_context(Service(tmp_path / "home", database_url=url))
         crowd = stack.enter_context(under_load(service))
+        # No plan can be stored on a full disk, and an idle crowd would be refused nothing.
+        pairs = [["r0", "r1"], ["r2", "r3"]]
+        crowd.project.request_tasks(
+            [{"prompt_id": f"q{n}", "responses": pair} for n in range(200) for pair in pairs]
+        )
         filler = small_disk / "filler"
         with filler.open("wb", buffering=0) as file:
 
@@ -148,7 +153,8 @@ def test_a_lost_database_is_restored_under_a_running_service(postgres, tmp_path)
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
             connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
             connection.execute(f"CREATE DATABASE {name}")
-        assert {service.admin.get("/projects").status_code for _ in range(3)} <= {503, 200}
+        eventually(lambda: "waits for the database" in service.log.read_text())
+        assert {service.admin.get("/projects").status_code for _ in range(3)} == {503}
         restore(Database(url), tmp_path / "backup")
         assert project.add([vote()]).added == 1
 

@@ -191,6 +191,7 @@ def test_a_paid_participant_gets_their_code_when_the_budget_ends_and_the_sheet_a
     with project.work_sheet(tmp_path / "work.csv").open(encoding="utf-8-sig") as sheet:
         finished = {row["name"]: row["finished"] for row in csv.DictReader(sheet)}
     assert finished == {"gone": "False", "working": "True"}
+    assert not project.set_labeller("working", "excluded").finished
 
 
 def test_gold_answers_are_neither_wins_nor_training_pairs(service):

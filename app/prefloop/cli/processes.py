@@ -13,8 +13,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
+from prefloop.service.errors import UnavailableError
 from prefloop.service.ops.logs import configure_logs
-from prefloop.service.store.database import Database
+from prefloop.service.ops.status import check_ready
+from prefloop.service.store.database import UNAVAILABLE, Database
 from prefloop.service.store.migrate import migrate
 from prefloop.settings import Settings
 
@@ -99,12 +101,25 @@ def _work() -> None:
     """Fits run in a process of their own, where they cannot hold up a request."""
     stop = _stop_signal()
     os.nice(5)  # on a busy machine, labellers go first
-    _, database = open_database()
-
+    database = Database.of(_begin())
     from prefloop.service.worker.engine import Worker
+
+    # A database that was lost must stay empty, and so unavailable, until it is restored.
+    while not _is_ready(database):
+        if stop.wait(2):
+            return
 
     Worker(database).run(stop)
     os._exit(0)  # a job that is still running has been handed on, and must not hold up the exit
+
+
+def _is_ready(database: Database) -> bool:
+    try:
+        check_ready(database)
+    except (UnavailableError, *UNAVAILABLE) as error:
+        log.error("The worker waits for the database: %s", getattr(error, "orig", error))
+        return False
+    return True
 
 
 def _begin() -> Settings:

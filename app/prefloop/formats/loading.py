@@ -33,7 +33,7 @@ def load_bundles(
 
 
 def _results(dataset: Dataset, options: ExportOptions) -> list[ResponseResult]:
-    # Most conversions need no fit, and scikit-learn takes a second to import.
+    # Most conversions need no fit, and start sooner without its libraries.
     from prefloop.learning.features import build_features
     from prefloop.learning.fit import fit_rewards
     from prefloop.learning.policies import probabilities

@@ -1,7 +1,7 @@
 """Writing a file that appears only when it is whole."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -19,6 +19,9 @@ def replacing(target: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+CHUNK = 2**18
+
+
 def save(parts: Iterable[bytes], target: Path) -> Path:
     with replacing(target) as file:
         file.writelines(parts)
@@ -28,3 +31,15 @@ def save(parts: Iterable[bytes], target: Path) -> Path:
 def sync(file: BinaryIO) -> None:
     file.flush()
     os.fsync(file.fileno())
+
+
+def in_chunks(lines: Iterable[bytes]) -> Generator[bytes, None, None]:
+    """A write, or a trip to a thread, is dearer than making a line."""
+    chunk = bytearray()
+    for line in lines:
+        chunk += line
+        if len(chunk) >= CHUNK:
+            yield bytes(chunk)
+            chunk.clear()
+    if chunk:
+        yield bytes(chunk)

@@ -10,11 +10,12 @@ from pydantic_core import to_json
 from prefloop.formats.bundles import Bundle
 from prefloop.formats.exports import tables, trainers
 from prefloop.formats.exports.examples import Examples
-from prefloop.formats.exports.one_shape import even_lines, in_chunks
+from prefloop.formats.exports.one_shape import even_lines
 from prefloop.formats.exports.trainers import Rows, Trl
 from prefloop.formats.media import kind_of
 from prefloop.formats.options import ExportFormat, ExportOptions
 from prefloop.formats.records import PromptRecord, flatten
+from prefloop.formats.saving import in_chunks
 from prefloop.formats.spreadsheet import csv_lines
 
 

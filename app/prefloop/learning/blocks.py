@@ -3,8 +3,8 @@
 Such a matrix is one flat array of cells. Blocks of one size lie next to each other, so a run of
 them is a [blocks, size, size] view that NumPy handles in one call.
 
-A block costs the cube of its size. So a prompt past LARGEST_BLOCK is cut: each of its items is a
-block of its own, and the cells between them are kept apart, as a sparse matrix.
+A block costs the cube of its size. So a prompt past LARGEST_BLOCK is cut into small blocks, and
+the cells between those are kept apart, as a sparse matrix.
 """
 
 from dataclasses import dataclass
@@ -46,11 +46,14 @@ class Blocks:
     cells: int
 
     def cell(self, a: Ints, b: Ints) -> Ints:
-        return self.row[a] + self.position[b]
+        """For a pair that is apart, some other cell."""
+        column = self.position[b]
+        return self.row[a] + (np.minimum(column, self.size[a] - 1) if self.cut.any() else column)
 
     def apart(self, a: Ints, b: Ints) -> Bools:
         """Which of these pairs within prompts have no cell."""
-        return np.asarray(self.cut[a] & (a != b))
+        start = self.row - self.position * self.size
+        return np.asarray(start[a] != start[b])
 
     def at(self, matrix: NDArray[Number], a: Ints, b: Ints) -> NDArray[Number]:
         """The entries of one flat matrix or a stack of them, with 0 for pairs that are apart."""
@@ -75,6 +78,17 @@ class Blocks:
 
     def diagonal(self, matrix: Floats) -> Floats:
         return np.take(matrix, self.row + self.position)
+
+    def of_cut(self, matrix: Floats) -> sparse.csr_array:
+        """The part of a flat matrix that belongs to cut prompts, as [their items, their items]."""
+        items = np.flatnonzero(self.cut)
+        a = np.repeat(items, self.size[items])
+        along = counting(self.size[items])
+        start = self.row - self.position * self.size
+        members = np.lexsort((self.position[items], start[items]))
+        b = members[np.searchsorted(start[items][members], start[a]) + along]
+        ends = np.r_[0, np.cumsum(self.size[items])]
+        return sparse.csr_array((matrix[self.row[a] + along], b, ends), shape=(len(items),) * 2)
 
     def from_diagonal(self, values: Floats) -> Floats:
         return sum_by(self.row + self.position, values, self.cells)
@@ -105,10 +119,14 @@ class Blocks:
         )
 
 
-def arrange(group: Ints) -> Blocks:
-    """Lay out one block for each distinct value of `group` [items]."""
+def arrange(group: Ints, piece: Ints | None = None) -> Blocks:
+    """Lay out one block for each distinct value of `group` [items].
+
+    A group that is too large is cut into its values of `piece`, or else into single items.
+    """
+    piece = np.arange(len(group)) if piece is None else piece
     cut = np.bincount(group)[group] > LARGEST_BLOCK
-    group = np.where(cut, group.max(initial=0) + np.cumsum(cut), group)
+    group = np.where(cut, group.max(initial=0) + 1 + piece, group)
     sizes = np.bincount(group)
     size = sizes[group]
     order = np.argsort(size * len(sizes) + group, kind="stable")

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from prefloop.learning.arrays import Floats, Ints, Singles
+from prefloop.learning.arrays import Floats, Ints, Singles, counting
 from prefloop.learning.blocks import Blocks, arrange, transposed
 from prefloop.learning.corpus import Corpus
 from prefloop.learning.featuriser import (
@@ -26,6 +26,7 @@ KERNELS = ("residual", "similar words", "style by prompt", "source by prompt", "
 WORDS, LEVEL = KERNELS.index("similar words"), KERNELS.index("level")
 LEAST_WORD_SPREAD = 0.1
 SHARED_BY_EQUAL_TEXTS = 0.9  # of the residual's variance; the rest lets votes still part them
+LARGEST_PIECE = 100
 REBUILD_AFTER = 0.25  # of the responses are new or changed since the featuriser was learned
 
 
@@ -35,6 +36,7 @@ class Features:
     prompt: Ints  # [responses]
     reference: Floats  # [responses]
     same_text: Ints  # [responses]: the first response of the prompt with this text; -1 for no text
+    piece: Ints  # [responses]: its block, if its prompt is cut; equal texts stay together
     source_names: tuple[str, ...]  # most used first
     source: Ints  # [responses]; -1 for none
     matrix: Singles  # [responses, columns]
@@ -46,13 +48,13 @@ class Features:
 
     @cached_property
     def blocks(self) -> Blocks:
-        return arrange(self.prompt)
+        return arrange(self.prompt, self.piece)
 
     def part(self, responses: Ints) -> tuple[Blocks, Singles]:
         """The blocks and kernels of some responses, given in ascending order."""
         if len(responses) == len(self.prompt):
             return self.blocks, self.kernels
-        blocks = arrange(self.prompt[responses])
+        blocks = arrange(self.prompt[responses], self.piece[responses])
         a, b = blocks.pairs()
         return blocks, self.blocks.at(self.kernels, responses[a], responses[b])
 
@@ -61,15 +63,17 @@ def build_features(corpus: Corpus, embeddings: Singles | None = None) -> Feature
     """`embeddings` is [responses, dimensions], from any model."""
     reading = read(corpus)
     featuriser, matrix = learn_featuriser(corpus, reading, embeddings)
-    kernels = _kernels(corpus, reading, featuriser, matrix)
+    same_text = _same_text(corpus)
+    blocks = arrange(corpus.prompt, _pieces(same_text))
+    kernels = _kernels(blocks, same_text, reading, featuriser, matrix)
     # Where rivals share most of their words, the few that differ must explain as much.
-    blocks = arrange(corpus.prompt)
     a, b = blocks.pairs()
-    apart = blocks.gap_form(kernels[WORDS].astype(float), a, b).sum() / max(1, 2 * (a != b).sum())
+    rivals = np.count_nonzero((a != b) & ~blocks.cut[a])
+    apart = blocks.gap_form(kernels[WORDS].astype(float), a, b).sum() / max(1, 2 * rivals)
     word_spread = max(float(apart), LEAST_WORD_SPREAD) if apart > 0 else 1.0
     kernels[WORDS] /= word_spread
     checksums = _checksums(corpus, embeddings)
-    return _assemble(corpus, featuriser, matrix, kernels, checksums, 0, word_spread)
+    return _assemble(corpus, same_text, featuriser, matrix, kernels, checksums, 0, word_spread)
 
 
 def update_features(
@@ -96,14 +100,19 @@ def update_features(
     vectors = None if embeddings is None else embeddings[changed]
     matrix[changed] = featurise(featuriser, part, reading, vectors)
 
-    blocks = arrange(corpus.prompt)
+    same_text = _same_text(corpus)
+    piece = _pieces(same_text)
+    blocks, touched_blocks = arrange(corpus.prompt, piece), arrange(part.prompt, piece[changed])
     kernels = np.empty((len(KERNELS), blocks.cells), dtype=np.float32)
-    fresh = arrange(part.prompt), _kernels(part, reading, featuriser, matrix[changed])
-    fresh[1][WORDS] /= features.word_spread
-    for responses, (layout, values) in ((same, features.part(same)), (changed, fresh)):
+    fresh = _kernels(touched_blocks, same_text[changed], reading, featuriser, matrix[changed])
+    fresh[WORDS] /= features.word_spread
+    parts = (same, *features.part(same)), (changed, touched_blocks, fresh)
+    for responses, layout, values in parts:
         a, b = layout.pairs()
         kernels[:, blocks.cell(responses[a], responses[b])] = values
-    return _assemble(corpus, featuriser, matrix, kernels, checksums, changes, features.word_spread)
+    return _assemble(
+        corpus, same_text, featuriser, matrix, kernels, checksums, changes, features.word_spread
+    )
 
 
 def _lacks_columns(featuriser: Featuriser, corpus: Corpus, embeddings: Singles | None) -> bool:
@@ -125,6 +134,7 @@ def _checksums(corpus: Corpus, embeddings: Singles | None) -> Ints:
 
 def _assemble(
     corpus: Corpus,
+    same_text: Ints,
     featuriser: Featuriser,
     matrix: Singles,
     kernels: Singles,
@@ -138,7 +148,8 @@ def _assemble(
         prompt_ids=tuple(corpus.prompt_ids),
         prompt=corpus.prompt,
         reference=corpus.reference,
-        same_text=_same_text(corpus),
+        same_text=same_text,
+        piece=_pieces(same_text),
         source_names=tuple(name for name, _ in uses.most_common()),
         source=np.array([numbers.get(name, -1) for name in corpus.sources], dtype=np.int64),
         matrix=matrix,
@@ -163,6 +174,15 @@ def _same_text(corpus: Corpus) -> Ints:
     )
 
 
+def _pieces(same_text: Ints) -> Ints:
+    """For each response, the first of up to LARGEST_PIECE that have its text."""
+    text = np.where(same_text < 0, np.arange(len(same_text)), same_text)
+    order = np.argsort(text, kind="stable")
+    piece = np.empty_like(order)
+    piece[order] = order[np.arange(len(order)) - counting(np.bincount(text)) % LARGEST_PIECE]
+    return piece
+
+
 def _subset(corpus: Corpus, responses: Ints) -> Corpus:
     prompts, prompt = np.unique(corpus.prompt[responses], return_inverse=True)
     return Corpus(
@@ -177,16 +197,16 @@ def _subset(corpus: Corpus, responses: Ints) -> Corpus:
     )
 
 
-def _kernels(corpus: Corpus, reading: Reading, featuriser: Featuriser, matrix: Singles) -> Singles:
+def _kernels(
+    blocks: Blocks, same: Ints, reading: Reading, featuriser: Featuriser, matrix: Singles
+) -> Singles:
     """Prior covariances within each prompt, one for each of KERNELS."""
-    blocks = arrange(corpus.prompt)
     kernels = np.zeros((len(KERNELS), blocks.cells), dtype=np.float32)
     residual, words, by_style, by_source, level = kernels
     a, b = blocks.pairs()
-    same = _same_text(corpus)
     residual[(same[a] == same[b]) & (same[a] >= 0)] = SHARED_BY_EQUAL_TEXTS
     residual[a == b] = 1
-    level[~blocks.cut[a]] = 1
+    level[~blocks.cut[a]] = 1  # a cut prompt's is a column of the design
     whole = sparse.diags_array(1.0 - blocks.cut) @ reading.local
     cosine = (whole @ whole.T).tocoo()
     words[blocks.cell(cosine.row.astype(np.int64), cosine.col.astype(np.int64))] = cosine.data

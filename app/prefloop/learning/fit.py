@@ -129,7 +129,7 @@ def _likes(
             for column in featuriser.columns(*READABLE)
         }
         of_signals = zip(
-            posterior.signal_names, posterior.weights[len(featuriser.names) :], strict=True
+            posterior.signal_names, posterior.weights[len(featuriser.names) :], strict=False
         )
         named |= {f"signal: {name}": weight for name, weight in of_signals}
         for name, weight in named.items():

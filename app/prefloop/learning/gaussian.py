@@ -85,14 +85,10 @@ def solve(
     weight_covariance = _inverse((weight_precision + weight_precision.T) / 2)
     weights = weight_covariance @ pull
     if between is not None and between.nnz:
-        cut = blocks.cut
-        own = blocks.diagonal(local)[cut]
-        transfer = 1 / (1 + own * blocks.diagonal(precision)[cut])
-        shared = design[cut] * transfer[:, None]
-        alone = shared @ weights + transfer * own * shift[cut]
-        pushed = _push_of_rivals(
-            alone, transfer * own, shared, weight_covariance, between[cut][:, cut]
-        )
+        cut, own = blocks.cut, blocks.of_cut(np.concatenate([p.covariance.ravel() for p in parts]))
+        shared = design[cut] - own @ (blocks.of_cut(precision) @ design[cut])
+        alone = shared @ weights + own @ shift[cut]
+        pushed = _push_of_rivals(alone, own, shared, weight_covariance, between[cut][:, cut])
         weights = weights + weight_covariance @ (pushed @ shared)
         shift = shift.copy()
         shift[cut] += pushed
@@ -124,16 +120,20 @@ def doubt_about_rivals(
 
 
 def _push_of_rivals(
-    alone: Floats, own: Floats, shared: Floats, weight_covariance: Floats, between: sparse.csr_array
+    alone: Floats,
+    own: sparse.csr_array,
+    shared: Floats,
+    weight_covariance: Floats,
+    between: sparse.csr_array,
 ) -> Floats:
     """-B mean, for the responses of cut prompts. Without B, they have the mean `alone` and
 
-    S = diagonal(own) + shared C shared',   so that   (I + SB) mean = alone
+    S = own + shared C shared',   so that   (I + SB) mean = alone
     """
 
     def system(mean: Floats) -> Floats:
         push = between @ mean
-        return np.asarray(mean + own * push + shared @ (weight_covariance @ (push @ shared)))
+        return np.asarray(mean + own @ push + shared @ (weight_covariance @ (push @ shared)))
 
     operator = LinearOperator(between.shape, system, dtype=np.float64)
     mean, unsolved = gmres(operator, alone, rtol=1e-5, restart=60, maxiter=20)

@@ -54,12 +54,15 @@ def infer(
     answered = [terms.first, terms.second, *(batch.response.ravel() for batch in rankings)]
     judged = np.flatnonzero(np.bincount(np.concatenate(answered), minlength=total))
     number = numbered(judged, total)
+    levels = _level_columns(features, terms)
     terms = replace(terms, first=number[terms.first], second=number[terms.second])
     rankings = [replace(batch, response=number[batch.response]) for batch in rankings]
     blocks, kernels = features.part(judged)
     signal_names, signals = _signal_columns(observations, total)
+    signals = np.hstack([signals, levels])
     design = design_of(features, signals, judged)
     groups = features.featuriser.groups + ("signal",) * len(signal_names)
+    groups += ("level",) * levels.shape[1]
 
     prior = first_prior(groups, warm.prior if warm else None)
     seats = max(labellers, labellers_in(observations)) + 1
@@ -246,6 +249,13 @@ def _centred_sd(blocks: Blocks, covariance: Floats) -> Floats:
         variance[run.items] = np.diagonal(centred_both_ways(run.of(covariance)), axis1=1, axis2=2)
     # Among so many, centring hardly changes a variance.
     return np.sqrt(np.maximum(np.where(blocks.cut, blocks.diagonal(covariance), variance), 0))
+
+
+def _level_columns(features: Features, terms: Terms) -> Singles:
+    """One for each cut prompt whose level a rating can see. Its blocks cannot share it."""
+    rated = terms.first[terms.first == terms.second]
+    prompts = np.unique(features.prompt[rated[features.blocks.cut[rated]]])
+    return np.asarray(features.prompt[:, None] == prompts, dtype=np.float32)
 
 
 def _signal_columns(observations: Observations, total: int) -> tuple[tuple[str, ...], Singles]:

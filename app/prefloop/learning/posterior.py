@@ -38,10 +38,10 @@ class Posterior:
     reward: Floats  # [responses], centred within each prompt
     sd: Floats  # [responses]
     level: Floats  # [prompts]: the mean that centring took away
-    weights: Floats  # [columns]: the features', then the signals'
+    weights: Floats  # [columns]: the features', the signals', then any levels'
     weight_covariance: Floats
     signal_names: tuple[str, ...]
-    signals: Singles  # [responses, signals]
+    signals: Singles  # [responses, signals and levels]
     prior: Prior
     crowd: Crowd
     links: Links

@@ -11,6 +11,7 @@ import numpy as np
 from prefloop.learning.arrays import Floats, Ints, Singles, sum_by
 from prefloop.learning.features import LEVEL
 
+PROMPT_LEVEL_VARIANCE = 1.0  # comparisons cannot see a prompt's level, but ratings can
 # How much variance of the rewards each part is expected to explain, and how many observed
 # degrees of freedom that expectation is worth.
 EXPECTED = {
@@ -29,11 +30,11 @@ EXPECTED = {
     "number": (0.25, 1.5),
     "score": (0.3, 2.0),
     "signal": (0.3, 2.0),
+    "level": (PROMPT_LEVEL_VARIANCE, 1e9),  # of each cut prompt
 }
 PARTS = tuple(EXPECTED)
 PRESUMED_GOOD = ("score", "signal")
 PRESUMED_WEIGHT = 0.5
-PROMPT_LEVEL_VARIANCE = 1.0  # comparisons cannot see a prompt's level, but ratings can
 MAX_SCALE = 300.0  # answers that never conflict fit any scale, and would raise it with every refit
 # Few answers, and close pairs above all, hardly tell wide rewards from narrow ones. So the sum of
 # the scales is held near what people's votes usually show, while its shares stay free.
@@ -88,7 +89,7 @@ def learn_scales(
     local = prior.scales[:LEVEL]
     size[:LEVEL], freedom[:LEVEL] = local**2 * kernel_size[:LEVEL], local * kernel_freedom[:LEVEL]
     expected, worth = np.array(list(EXPECTED.values())).T
-    excess = _excess(prior.scales * (freedom > 1e-9))
+    excess = _excess(prior.scales * (freedom > 1e-9) * (np.array(PARTS) != "level"))
     size = np.maximum(size, 0) + worth * expected + np.maximum(-excess, 0) * prior.scales
     target = size / (np.maximum(freedom, 0) + worth + np.maximum(excess, 0))
     scales = np.minimum(prior.scales * (target / prior.scales) ** pace, MAX_SCALE)

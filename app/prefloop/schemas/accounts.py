@@ -75,7 +75,7 @@ class LabellerView(Reply):
     name: str
     state: LabellerState
     quota: int | None
-    finished: bool = Field(description="They reached their quota, or the end of the tasks.")
+    finished: bool = Field(description="They earned the code: by their quota, or the tasks' end.")
     judgements: int = Field(description="Their current ones, imported ones included.")
     answered: int = Field(description="Tasks answered here.")
     skipped: int

@@ -9,6 +9,7 @@ from pydantic_core import from_json, to_json
 
 from prefloop.formats.chat import chat_of, write_transcript
 from prefloop.formats.exports.trainers import Rows
+from prefloop.formats.saving import in_chunks
 from prefloop.formats.spreadsheet import CHUNK
 
 _MEDIA = ("images", "audios", "videos")
@@ -47,17 +48,6 @@ def even_lines(prompts: Iterable[tuple[bool, Rows]]) -> Iterator[bytes]:
         file.seek(0)
         rest = (evened(number, line) for number, line in enumerate(file) if number not in leading)
         yield from in_chunks(rest)
-
-
-def in_chunks(lines: Iterable[bytes]) -> Iterator[bytes]:
-    chunk = bytearray()
-    for line in lines:
-        chunk += line
-        if len(chunk) >= CHUNK:
-            yield bytes(chunk)
-            chunk.clear()
-    if chunk:
-        yield bytes(chunk)
 
 
 def _as_transcript(row: dict[str, Any]) -> dict[str, Any]:

@@ -114,14 +114,14 @@ def _views(
     for row in rows:
         skipped, seconds, gold_tasks, gold_accuracy = work.get(row.id, (0, 0, 0, None))
         quota = project.quota_of(row)
+        ended = row.finished_at is not None or (quota is not None and row.answered >= quota)
         views.append(
             LabellerView(
                 id=row.id,
                 name=row.name,
                 state=row.state,
                 quota=row.quota,
-                finished=row.finished_at is not None
-                or (quota is not None and row.answered >= quota),
+                finished=ended and row.id not in uncounted,
                 judgements=judged.get(row.id, 0),
                 answered=row.answered,
                 skipped=skipped,

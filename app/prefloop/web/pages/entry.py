@@ -19,12 +19,12 @@ from prefloop.web.guard import ANYONE, page_router, throttle_stranger
 from prefloop.web.templates import FRONTEND, render
 
 router = page_router(*ANYONE)
-OWN_PAGE = r"^/(\w[\w./-]*)?$"
+OWN_PAGE = r"^/(operations|access|audit|endpoints|projects/[\w./-]+)?$"
 _static = StaticFiles(directory=FRONTEND / "static")
 
 CALLBACK = "/sign-in/callback"
 _PENDING = "prefloop_sign_in"
-"""The cookie that holds a sign-in's secret while the browser is at the provider."""
+"""The cookie that holds a sign-in's secret and goal while the browser is at the provider."""
 
 
 @router.get("/static/{name:path}")
@@ -56,13 +56,13 @@ def sign_in(
     throttle_stranger(request)
     site, token = site_of(request), token.strip()
     caller = authenticate(site.database, site.settings, token)
-    return cookies.signed_in(request, caller, token, to if re.fullmatch(OWN_PAGE, to) else "/")
+    return cookies.signed_in(request, caller, token, _own_page(to))
 
 
 @router.get("/sign-in/provider")
-async def leave_for_provider(request: Request, base: BaseUrl) -> Response:
+async def leave_for_provider(request: Request, base: BaseUrl, to: str = "/") -> Response:
     throttle_stranger(request)
-    secret = secrets.token_urlsafe(32)
+    secret = secrets.token_urlsafe(32) + _own_page(to)
     try:
         url = await provider.authorization_url(site_of(request).settings, base + CALLBACK, secret)
     except ServiceError as error:
@@ -81,9 +81,15 @@ async def return_from_provider(request: Request, database: Db, base: BaseUrl) ->
         caller, token = await run_in_threadpool(sessions.open_session, database, identity)
     except ServiceError as error:
         return _try_again(request, error)
-    response = cookies.signed_in(request, caller, token)
+    response = cookies.signed_in(
+        request, caller, token, _own_page("/" + (secret or "").partition("/")[2])
+    )
     cookies.set_cookie(request, response, _PENDING, "", seconds=0)
     return response
+
+
+def _own_page(wanted: str) -> str:
+    return wanted if re.fullmatch(OWN_PAGE, wanted, re.ASCII) else "/"
 
 
 def _try_again(request: Request, error: ServiceError) -> Response:

@@ -45,11 +45,14 @@ def plot(draw: Callable[Concatenate["Axes", Data], None]) -> Callable[Data, str]
     def svg(*data: Data.args, **named: Data.kwargs) -> str:
         # Imported here, because it would double the time that the service takes to start.
         from matplotlib import rc_context
+        from matplotlib.backends.backend_svg import FigureCanvasSVG
         from matplotlib.figure import Figure
+        from matplotlib.layout_engine import TightLayoutEngine
 
         with _one_at_a_time, rc_context(_STYLE):
-            figure = Figure(figsize=(6.2, 3.2), layout="tight")
+            figure = FigureCanvasSVG(Figure(figsize=(6.2, 3.2), dpi=72)).figure
             draw(figure.add_subplot(), *data, **named)
+            TightLayoutEngine().execute(figure)  # as the figure's own engine, it would draw twice
             drawn = io.StringIO()
             figure.savefig(drawn, format="svg", transparent=True, metadata={"Date": None})
         return drawn.getvalue().replace("</svg>", _DARK)
