@@ -18,7 +18,7 @@ from prefloop.agents.reward import Ensemble
 from prefloop.agents.settings import Teaching
 from prefloop.agents.tasks import Pool
 from prefloop.client.transport import PrefloopError
-from prefloop.feedback.critique import Critique
+from prefloop.feedback.critique import READ_BY, Critique
 from prefloop.formats.records import JudgementRecord
 from prefloop.training.runs import Run
 
@@ -97,9 +97,7 @@ class Teacher:
 
     def _judgements(self, run: Run) -> list[JudgementRecord]:
         judgements = self.desk.judgements()
-        unread = any(
-            one.comment and "comment_read_by" not in (one.extra or {}) for one in judgements
-        )
+        unread = any(one.comment and READ_BY not in (one.extra or {}) for one in judgements)
         warning = None
         if unread and not self._comment_reader:
             warning = "Comments are kept, and teach nothing until a model reads them: see --reader."

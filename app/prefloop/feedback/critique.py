@@ -5,6 +5,9 @@ import numpy as np
 from prefloop.feedback.kind import Moment, Name, Occasions, Verdict
 from prefloop.learning.observations import UNRECORDED, Readings
 
+READ_BY = "comment_read_by"
+"""The field that marks a judgement as read, whether or not its comment gave a critique."""
+
 SCALE = (-np.inf, np.inf)
 """No rating can have this scale, so readings have cut points of their own."""
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from pydantic import BaseModel, create_model
 
-from prefloop.feedback.critique import Critique
+from prefloop.feedback.critique import READ_BY, Critique
 from prefloop.feedback.moments import Remark
 from prefloop.feedback.registry import VERDICTS, load_verdict
 from prefloop.formats.dialects.building import digest
@@ -22,9 +22,6 @@ from prefloop.service.generation.endpoints import find_models
 from prefloop.service.jobs.running import Attempt
 from prefloop.service.store.columns import Row, split_ids
 from prefloop.service.store.database import batched, upsert
-
-READ_BY = "comment_read_by"
-"""The field that marks a judgement as read, whether or not its comment gave a critique."""
 
 COMMENTS_AT_ONCE = 200
 EXCERPT = 2000
