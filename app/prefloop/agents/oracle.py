@@ -19,7 +19,7 @@ from prefloop.feedback.weights import LARGEST_WEIGHT
 from prefloop.learning.arrays import Floats
 from prefloop.schemas.labelling import Assignment
 from prefloop.training.errors import TrainingError
-from prefloop.training.simulated import NAME
+from prefloop.training.simulated import NAME, choice
 
 SKETCH_PARTS, FACE_MOMENTS, FACE_CHANNELS = 25, 5, 4
 SLIPS = 0.1
@@ -78,8 +78,7 @@ class Oracle:
         worth = np.array([self._worth(clip) for clip in clips])
         match task.kind:
             case "comparison":
-                first, second = self._places(worth)
-                return {"choice": "a" if first < second else "b" if second < first else "tie"}
+                return choice(*(-place for place in self._places(worth)))
             case "ranking":
                 return {"ranks": self._places(worth)}
             case "best":

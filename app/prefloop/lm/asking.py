@@ -1,6 +1,5 @@
 """Putting pairs of samples before the labellers, and waiting for what they say."""
 
-import hashlib
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,6 +12,7 @@ import numpy as np
 
 from prefloop.client.project import ProjectClient
 from prefloop.formats.bundles import Bundle
+from prefloop.formats.dialects.building import digest
 from prefloop.formats.records import PromptRecord
 from prefloop.lm.examples import Pair, pairs_in, text_only
 from prefloop.lm.processes import on_first
@@ -41,8 +41,7 @@ class PromptLine(TypedDict):
 
 def response_line(source: str, reply: Reply) -> dict[str, Any]:
     """Its id follows from its content, so that adding it again changes nothing."""
-    key = hashlib.sha256(f"{source} {reply}".encode()).hexdigest()[:10]
-    line = {"id": f"{source[:200]}-{key}", "text": reply.text, "source": source}
+    line = {"id": f"{source[:200]}-{digest(source, *reply)}", "text": reply.text, "source": source}
     return line | ({"cut_off": True} if reply.cut_off else {})
 
 
