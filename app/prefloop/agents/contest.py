@@ -1,6 +1,5 @@
 """People judge policies against each other blind, which gives a leaderboard."""
 
-import time
 from collections.abc import Mapping
 from itertools import combinations
 from pathlib import Path
@@ -20,7 +19,7 @@ from prefloop.client.project import ProjectClient
 from prefloop.schemas.fits import SourceScore
 from prefloop.schemas.runs import RunReport
 from prefloop.training.errors import TrainingError
-from prefloop.training.requests import warn_of_obstacles
+from prefloop.training.requests import wait_for_answers
 from prefloop.training.runs import Record, Run
 from prefloop.training.simulated import SimulatedLabeller
 
@@ -43,8 +42,8 @@ def contest(
 
     desk = Desk(project, f"{run.id}-contest", env, goal, None if truth else Camera(env))
     desk.judgements()
-    oracle = truth and Oracle(desk, truth, Temperament(), (), Features(env, ()), None)
-    simulated = oracle and SimulatedLabeller(project, oracle.answer)
+    oracle = Oracle(desk, truth, Temperament(), (), Features(env, ()), None) if truth else None
+    simulated = SimulatedLabeller(project, oracle.answer) if oracle else None
     report = RunReport(kind="agent compare", settings={"run": run.id, "labels": labels})
     with Run(Record(id=desk.run, report=report), folder / "contest", project) as progress:
         progress.set_asking(True)
@@ -53,9 +52,7 @@ def contest(
             first = len(desk.tasks)
             desk.ask([_match(env, policies, first + at) for at in range(desk.room(labels))])
             progress.advance(desk.answers / labels, f"{desk.answers} of {labels} pairs.", "waiting")
-            warn_of_obstacles(project, progress)
-            if not (simulated and simulated.answer(desk.queued)):
-                time.sleep(1)
+            wait_for_answers(project, progress, simulated, desk.queued)
             desk.poll()
         progress.conclude("The result is on the leaderboard.")
     return [one for one in project.leaderboard(fit=project.fit().id) if one.source in policies]

@@ -28,7 +28,7 @@ from prefloop.agents.video import Camera
 from prefloop.client.project import ProjectClient
 from prefloop.formats.saving import replacing
 from prefloop.schemas.runs import Chart
-from prefloop.training.requests import warn_of_obstacles
+from prefloop.training.requests import wait_for_answers
 from prefloop.training.runs import Run, open_record
 
 ROUNDS, LABELLED_ROUNDS, FIRST_SHARE = 20, 13, 0.2
@@ -194,8 +194,7 @@ class _Loop:
         answers = self.desk.answers
         while self.desk.answers == answers and not self._has_answers():
             self.run.advance(None, f"Waiting for labels, with {answers:,} so far.", "waiting")
-            warn_of_obstacles(self.desk.project, self.run)
-            time.sleep(1)
+            wait_for_answers(self.desk.project, self.run)
             self._ask()
         self.run.warn("obstacle", None)
         self.rounds_waiting = ROUNDS - 2

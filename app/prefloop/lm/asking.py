@@ -1,6 +1,5 @@
 """Putting pairs of samples before the labellers, and waiting for what they say."""
 
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
@@ -20,14 +19,13 @@ from prefloop.lm.tokens import Reply
 from prefloop.schemas.labelling import Assignment
 from prefloop.training.errors import TrainingError
 from prefloop.training.reading import project_bundles
-from prefloop.training.requests import warn_of_obstacles
+from prefloop.training.requests import wait_for_answers
 from prefloop.training.runs import Run
 from prefloop.training.simulated import SimulatedLabeller, choice
 
 Oracle = Callable[[Any, str], float]
 """A simulated labeller's score of a response. The prompt is a text, or a list of messages."""
 
-POLL_SECONDS = 1
 RECORDS_AT_ONCE = 500
 
 
@@ -89,9 +87,7 @@ class Panel:
             on_first(partial(self._wait, sum(one.queued for one in states), run))
 
     def _wait(self, queued: int, run: Run) -> None:
-        if not (self._simulated and self._simulated.answer(queued)):
-            warn_of_obstacles(self.project, run)
-            time.sleep(POLL_SECONDS)
+        wait_for_answers(self.project, run, self._simulated, queued)
 
     @cached_property
     def _simulated(self) -> SimulatedLabeller | None:
