@@ -124,6 +124,18 @@ def test_an_excluded_labellers_answers_are_unlearned(sqlite_service, tmp_path):
     assert room.teach(25) > 0.7
 
 
+def test_a_project_is_exported_again_only_after_a_change(sqlite_service, monkeypatch):
+    project, exports = sqlite_service.project(), []
+    monkeypatch.setattr("prefloop.agents.desk.project_bundles", lambda _: exports.append(1) or [])
+    desk = Desk(project, "run", "Pendulum-v1", "", None)
+    for count in (1, 2):
+        project.add([{"id": f"p{count}", "prompt": "?", "responses": []}])
+        project.fit()
+        desk.judgements()
+        desk.judgements()
+        assert len(exports) == count
+
+
 @pytest.mark.parametrize(
     "text",
     [

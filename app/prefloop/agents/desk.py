@@ -44,6 +44,8 @@ class Desk:
     queued: int = 0
     answers: int = 0
     _settled: dict[str, int] = field(default_factory=dict)
+    _exported: list[Bundle] = field(default_factory=list)
+    _revision: int | None = None  # of that export, if it is known
 
     def __post_init__(self) -> None:
         self._env = make_env(self.env)
@@ -82,7 +84,7 @@ class Desk:
 
     def judgements(self) -> list[JudgementRecord]:
         """All that count and are about this environment's clips, whichever run asked for them."""
-        bundles = project_bundles(self.project)
+        bundles = self._bundles()
         self._settled.clear()  # an exclusion or a change of mind alters them too
         for bundle in bundles:
             for response in bundle.prompt.responses:
@@ -95,6 +97,14 @@ class Desk:
             for judgement in counted(bundle.judgements, "")
             if all(name in self.clips for name in judgement.responses)
         ]
+
+    def _bundles(self) -> list[Bundle]:
+        """Exported again only after a change. A current fit tells the project's revision."""
+        is_current = self.project.progress().fit_is_current
+        revision = self.project.latest_fit().revision if is_current else None
+        if revision is None or revision != self._revision:
+            self._exported, self._revision = project_bundles(self.project), revision
+        return self._exported
 
     def _read(self, response: ResponseRecord) -> None:
         recipe = (response.model_extra or {}).get("clip")
