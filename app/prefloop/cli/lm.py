@@ -1,22 +1,16 @@
 """Commands that tune language models."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from pydantic_core import to_json
 
-import prefloop
-from prefloop.cli import embedded
 from prefloop.cli import file_options as files
 from prefloop.cli import training_options as shared
+from prefloop.cli.lm_sources import is_first, labelling, project_or_files, reading
 from prefloop.cli.terminal import Json
 from prefloop.cli.training_options import Out, Project, Seed
-from prefloop.formats.options import ReadOptions
 from prefloop.lm.settings import (
     DPO_BETA,
     NEW_TOKENS,
@@ -29,11 +23,8 @@ from prefloop.lm.settings import (
     PpoSettings,
     Tuning,
 )
-from prefloop.training.errors import TrainingError
 
 if TYPE_CHECKING:
-    from prefloop.client.project import ProjectClient
-    from prefloop.lm.source import Source
     from prefloop.training.runs import Run
 
 app = typer.Typer(help="Tune a language model on people's judgements.", no_args_is_help=True)
@@ -97,7 +88,7 @@ def loop(
     score = shared.import_function(oracle, "--oracle") if oracle else None
     tuning = Tuning(model, seed, rank, batch_size, max_length, learning_rate)
     settings = LoopSettings(method, labels, max_new_tokens, pairs, beta, target_kl, oracle)
-    with _labelling([prompts], project, out, people=not score, quiet=as_json) as source:
+    with labelling([prompts], project, out, people=not score, quiet=as_json) as source:
         from prefloop.lm.loop import loop
 
         _report(loop(source, tuning, settings, score, out), out / "policy", as_json)
@@ -121,7 +112,7 @@ def sft(
     as_json: Json = False,
 ) -> None:
     """Supervised tuning on demonstrations and corrections."""
-    with _reading(data) as source:
+    with reading(data) as source:
         from prefloop.lm import steps
 
         tuning = Tuning(model, seed, rank, batch_size, max_length, learning_rate)
@@ -148,7 +139,7 @@ def sample(
 ) -> None:
     """Add a model's responses to a project, or write them as native lines."""
     files.keep_inputs(out, map(Path, data))
-    with _reading(data) as source:
+    with reading(data) as source:
         from prefloop.lm import responses
         from prefloop.lm.asking import upload
 
@@ -158,7 +149,7 @@ def sample(
         batches = responses.sampled_lines(
             source.bundles(), tuning, name, n, max_new_tokens, temperature, _say
         )
-        if _is_first() and (out or not source.project):
+        if is_first() and (out or not source.project):
             files.write_output((to_json(one) + b"\n" for lines in batches for one in lines), out)
         for lines in batches:
             if source.project:
@@ -187,7 +178,7 @@ def reward(
     as_json: Json = False,
 ) -> None:
     """Train a reward model on the pairs, and test it on held-out prompts."""
-    with _reading(data) as source:
+    with reading(data) as source:
         from prefloop.lm import responses, steps
         from prefloop.lm.asking import upload
 
@@ -197,7 +188,7 @@ def reward(
             lines = responses.scored_lines(source.bundles(), out / "reward", tuning, score)
             if source.project:
                 upload(source.project, lines)
-            elif _is_first():
+            elif is_first():
                 files.write_output((to_json(one) + b"\n" for one in lines), out / "scores.jsonl")
         _report(run, out / "reward", as_json)
 
@@ -223,7 +214,7 @@ def ppo(
     as_json: Json = False,
 ) -> None:
     """Maximise a reward model's score, less a penalty on leaving the starting model."""
-    with _reading(data) as source:
+    with reading(data) as source:
         from prefloop.lm import steps
 
         tuning = Tuning(model, seed, rank, batch_size, max_length, learning_rate)
@@ -249,7 +240,7 @@ def dpo(
     as_json: Json = False,
 ) -> None:
     """Train on the pairs directly."""
-    with _reading(data) as source:
+    with reading(data) as source:
         from prefloop.lm import steps
 
         tuning = Tuning(model, seed, rank, batch_size, max_length, learning_rate)
@@ -278,74 +269,20 @@ def evaluate(
     """Have the labellers judge blind pairs against the reference, on unseen prompts."""
     shared.require_extra("lm")
     score = shared.import_function(oracle, "--oracle") if oracle else None
-    slug, paths = _project_or_files(data)
+    slug, paths = project_or_files(data)
     tuning = Tuning(model, seed, batch_size=batch_size, max_length=max_length)
     settings = Evaluation(reference, pairs, max_new_tokens, reward, oracle)
-    with _labelling(paths, slug or project, out, people=not score, quiet=as_json) as source:
+    with labelling(paths, slug or project, out, people=not score, quiet=as_json) as source:
         from prefloop.lm.evaluate import evaluate
 
         _report(evaluate(source, tuning, settings, score, out), None, as_json)
 
 
-def _project_or_files(data: list[str]) -> tuple[str | None, list[Path]]:
-    path = Path(data[0])
-    is_slug = len(data) == 1 and not path.is_file() and path.name == data[0]
-    is_slug &= path.suffix.lower() not in (".jsonl", ".json", ".csv", ".gz", ".parquet", ".xlsx")
-    return (data[0], []) if is_slug else (None, list(map(Path, data)))
-
-
-@contextmanager
-def _reading(data: list[str]) -> Iterator["Source"]:
-    shared.require_extra("lm")
-    slug, paths = _project_or_files(data)
-    if missing := [path for path in paths if not path.exists()]:
-        raise TrainingError(f"there is no file {missing[0]}")
-    if not (slug and _is_first()):
-        yield _source(None, paths)
-        return
-    with prefloop.Client() as client:
-        client.project(slug).settings()
-        yield _source(client.project(slug), [])
-
-
-@contextmanager
-def _labelling(
-    paths: list[Path], slug: str | None, out: Path, *, people: bool, quiet: bool
-) -> Iterator["Source"]:
-    if not _is_first():
-        yield _source(None, paths)
-        return
-    from prefloop.formats.collection import collect
-
-    if paths and not collect(paths, ReadOptions(), None).prompts:
-        raise TrainingError(f"{paths[0]} has no prompts")
-    own = not (slug or embedded.is_configured())
-    with embedded.service_for(out, embedded=own) as connect:
-        import_module("prefloop.lm.policy")
-        client = connect()
-        if not paths:
-            client.project(slug or "").settings()
-        project = embedded.open_project(client, slug, out)
-        embedded.print_links(client, project, embedded=own, people=people, err=quiet)
-        yield _source(project, paths)
-
-
-def _source(project: "ProjectClient | None", paths: list[Path]) -> "Source":
-    from prefloop.lm.source import Source
-
-    return Source(project, paths)
-
-
-def _is_first() -> bool:
-    """Of the processes that Accelerate has started."""
-    return os.environ.get("RANK", "0") == "0"
-
-
 def _say(line: str) -> None:
-    if _is_first():
+    if is_first():
         typer.echo(line, err=True)
 
 
 def _report(run: "Run", written: Path | None, as_json: bool) -> None:
-    if _is_first():
+    if is_first():
         shared.print_outcome(run, written, as_json)
