@@ -9,7 +9,7 @@ from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prefloop.agents.environments import clip_from, make_env, play
+from prefloop.agents.environments import check_env, clip_from, make_env, play
 from prefloop.agents.episodes import Clip, Episode
 from prefloop.agents.exploring import explore
 from prefloop.agents.inputs import Inputs
@@ -23,7 +23,7 @@ from prefloop.agents.settings import Teaching
 from prefloop.agents.video import Camera
 from prefloop.training.errors import TrainingError
 from prefloop.training.simulated import SimulatedLabeller
-from tests.agents.worlds import Classroom, idle, swing_up
+from tests.agents.worlds import Classroom, Corridor, idle, swing_up
 
 CARTS = explore(make_env("CartPole-v1"), 300, np.random.default_rng(0))
 
@@ -122,6 +122,25 @@ def test_keys_combine_and_a_space_without_keys_says_so():
     assert keyboard.action(0, None).tolist() == [0, 2]
     with pytest.raises(TrainingError, match="no keys"):
         Keyboard.of(spaces.Discrete(40))
+
+
+@pytest.mark.parametrize(
+    ("role", "space", "remedy"),
+    [
+        ("action", spaces.Discrete(3, start=-1), "counts them from 0"),
+        ("action", spaces.MultiDiscrete([2, 2], start=[0, 1]), "counts them from 0"),
+        ("action", spaces.Box(0, np.inf, (1,)), "finite bounds"),
+        ("action", spaces.MultiDiscrete([[2, 2], [2, 2]]), "one dimension"),
+        ("action", spaces.MultiBinary([2, 2]), r"MultiBinary\(4\)"),
+        ("observation", spaces.Discrete(3, start=1), "counts them from 0"),
+        ("observation", spaces.MultiDiscrete([[2, 2], [2, 2]]), "one dimension"),
+        ("observation", spaces.Box(-1, 1, ()), "one dimension"),
+    ],
+)
+def test_a_space_that_the_learner_cannot_use_is_refused(monkeypatch, role, space, remedy):
+    monkeypatch.setattr(Corridor, f"{role}_space", space)
+    with pytest.raises(TrainingError, match=f"(?s)the {role}s of Stay-v0 are .*{remedy}"):
+        check_env("Stay-v0", "ppo", drawn=False)
 
 
 def test_a_clip_that_ends_early_is_filmed_as_long_as_any_other():

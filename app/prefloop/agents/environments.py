@@ -47,10 +47,9 @@ def make_env(name: str, *, drawn: bool = False) -> Env:
 def check_env(name: str, algorithm: str, *, drawn: bool) -> None:
     with make_env(name, drawn=drawn) as env:
         for role, space in (("observations", env.observation_space), ("actions", env.action_space)):
-            if not isinstance(space, _SPACES) or spaces.flatdim(space) > LARGEST_OBSERVATION:
+            if remedy := _remedy(space, acted=role == "actions"):
                 raise TrainingError(
-                    f"the {role} of {name} are {space}: register it with a wrapper that makes "
-                    f"them one array of at most {LARGEST_OBSERVATION:,} numbers"
+                    f"the {role} of {name} are {space}: register it with a wrapper that {remedy}"
                 )
         if algorithm == "dqn" and not isinstance(env.action_space, spaces.Discrete):
             raise TrainingError(f"DQN needs discrete actions, which {name} lacks; use ppo")
@@ -62,6 +61,23 @@ def check_env(name: str, algorithm: str, *, drawn: bool) -> None:
             f"{name} cannot be put back into a state: the same seed and actions gave another "
             "episode. Its randomness must come from self.np_random, which reset(seed) seeds"
         )
+
+
+def _remedy(space: spaces.Space[Any], *, acted: bool) -> str | None:
+    """What a space needs before Stable-Baselines3 can use it."""
+    if not isinstance(space, _SPACES) or spaces.flatdim(space) > LARGEST_OBSERVATION:
+        return f"makes them one array of at most {LARGEST_OBSERVATION:,} numbers"
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete) and np.any(space.start):
+        return "counts them from 0"
+    if isinstance(space, spaces.MultiDiscrete) and space.nvec.ndim != 1:
+        return "gives them one dimension"
+    if isinstance(space, spaces.Box) and not space.shape:
+        return "gives them one dimension"
+    if acted and isinstance(space, spaces.MultiBinary) and not isinstance(space.n, int):
+        return f"makes them MultiBinary({spaces.flatdim(space)})"
+    if acted and isinstance(space, spaces.Box) and not space.is_bounded():
+        return "gives them finite bounds"
+    return None
 
 
 def replay(env: Env, seed: int, actions: Iterable[Any]) -> Episode:
