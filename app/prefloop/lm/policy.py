@@ -96,13 +96,20 @@ def load_codec(model: Any, tuning: Tuning) -> Codec:
     )
 
 
+def text_part(model: Any) -> Any:
+    """Of a model that also sees or hears, the decoder. Its other towers never meet a text."""
+    return model if model.config.get_text_config() is model.config else model.get_decoder()
+
+
 def with_adapter(model: Any, tuning: Tuning, adapted: Layers) -> Any:
     """Few votes teach more to the upper half of the layers alone, and at less cost."""
     first = model.config.get_text_config().num_hidden_layers // 2 if adapted == "upper" else 0
+    reading = set(text_part(model).modules())
     targets = [
         name
         for name, module in model.named_modules()
         if isinstance(module, torch.nn.Linear | Conv1D)
+        and module in reading
         and (layer := re.search(r"\.(\d+)\.", name))
         and int(layer[1]) >= first
     ]

@@ -17,7 +17,14 @@ from transformers import AutoConfig, AutoModel, GenerationConfig
 from transformers.modeling_outputs import SequenceClassifierOutput
 
 from prefloop.lm.head import Head
-from prefloop.lm.policy import TOKENS_PER_ROW, load_codec, load_weights, loading, model_folder
+from prefloop.lm.policy import (
+    TOKENS_PER_ROW,
+    load_codec,
+    load_weights,
+    loading,
+    model_folder,
+    text_part,
+)
 from prefloop.lm.processes import on_first, spread, state
 from prefloop.lm.settings import Tuning
 from prefloop.lm.tokens import Batch, Codec, PromptText, Reply, Tokens, by_length, model_inputs
@@ -106,11 +113,12 @@ class RewardModel(torch.nn.Module):
 
 def new_reward_model(tuning: Tuning) -> RewardModel:
     with loading(tuning.model):
-        config = AutoConfig.from_pretrained(tuning.model).get_text_config()
+        whole = AutoConfig.from_pretrained(tuning.model)
+        config = whole.get_text_config()
         config.num_hidden_layers = (config.num_hidden_layers + 1) // 2
         if getattr(config, "layer_types", None):
             config.layer_types = config.layer_types[: config.num_hidden_layers]
-        body = load_weights(AutoModel, tuning.model, config=config)
+        body = text_part(load_weights(AutoModel, tuning.model, config=whole))
         return RewardModel(body, load_codec(body, tuning), tuning)
 
 
