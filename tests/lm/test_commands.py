@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -113,8 +114,9 @@ def test_the_loop_learns_from_exactly_its_labels_and_goes_on(command, base_model
     prompts, out = write_lines(tmp_path / "prompts.jsonl", PROMPTS), tmp_path / "run"
     given = ["--model", base_model, "--method", method, "--oracle", f"{TASTES}:goodness", *SHORT]
     tastes.asked.clear()
-    for labels in (60, 60, 120):
-        command("lm", "loop", prompts, *given, *BRISK, "--labels", labels, "--out", out)
+    for labels, is_repeated in ((60, False), (60, True), (120, False)):
+        said = command("lm", "loop", prompts, *given, *BRISK, "--labels", labels, "--out", out)
+        assert ("raise --labels to go on" in said) == is_repeated
         assert len(tastes.asked) == 2 * labels
     assert good_share(out / "policy") > 0.25
     (wins,) = (one for one in record_in(out).report.charts if one.title.startswith("Wins"))
@@ -150,7 +152,11 @@ def test_a_stopped_run_resumes_to_the_same_model(command, base_model, tmp_path, 
     if step == "ppo":
         command("lm", "reward", *given, "--epochs", 0, "--out", tmp_path / "scorer")
         given += ["--reward", tmp_path / "scorer" / "reward", "--episodes", 256, *SHORT]
-    command("lm", step, *given, "--out", tmp_path / "whole")
+    whole = ("lm", step, *given, "--out", tmp_path / "whole")
+    assert "done already" not in command(*whole)
+    assert re.match("The run .* is done already.* another --out", again := command(*whole))
+    assert "Wrote" not in again
+    assert json.loads(command(*whole, "--json"))["done_already"]
 
     monkeypatch.setattr(trainers, "CHECKPOINT_SECONDS", 0)
     advance, shares = Run.advance, []
@@ -167,10 +173,10 @@ def test_a_stopped_run_resumes_to_the_same_model(command, base_model, tmp_path, 
     before = len(shares)
     command("lm", step, *given, "--out", tmp_path / "stopped")
     assert min(share for share in shares[before:] if share) > 0.5
-    whole, resumed = (
+    first, resumed = (
         next((tmp_path / n).glob("*/model.safetensors")) for n in ("whole", "stopped")
     )
-    assert whole.read_bytes() == resumed.read_bytes()
+    assert first.read_bytes() == resumed.read_bytes()
 
 
 def test_text_longer_than_the_context_is_cut_and_reported(command, base_model, tmp_path):

@@ -68,7 +68,7 @@ def teach(project: ProjectClient, settings: Teaching, given: Help, out: Path) ->
         out,
         project,
     )
-    if run.report.state != "done":
+    if not run.was_done:
         with run:
             torch.set_num_threads(1)  # networks this small only lose by more
             _Loop(project, settings, given, out, run).go()

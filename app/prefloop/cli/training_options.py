@@ -52,7 +52,17 @@ def import_function(named: str, option: str) -> Callable[..., Any]:
 
 
 def print_outcome(run: "Run", written: Path | None, as_json: bool) -> None:
+    if run.was_done:
+        more = ", or raise --labels to go on" if "labels" in run.report.settings else ""
+        typer.echo(
+            f"The run {run.record.id} is done already, so nothing was trained, and it knows no "
+            f"later judgements. To train again, choose another --out{more}.",
+            err=as_json,
+        )
     if as_json:
-        print_json({"id": run.record.id, "warnings": run.report.warnings} | run.record.result)
+        about = {"id": run.record.id, "done_already": run.was_done}
+        print_json(about | {"warnings": run.report.warnings} | run.record.result)
+    elif run.was_done:
+        typer.echo(f"Its result was: {run.report.message}")
     else:
         typer.echo(run.report.message + (f" Wrote {written}." if written else ""))

@@ -71,7 +71,7 @@ def loop(
 ) -> Run:
     """`source` has the project in which people label."""
     run = source.open_run(out, "loop", asdict(tuning) | asdict(settings), may_change=["labels"])
-    if run.report.state != "done":
+    if not run.was_done:
         with run:
             on_first(lambda: source.project and source.project.import_files(*source.files))
             _Loop(Panel(source.project, oracle), tuning, settings, out, run).go()

@@ -152,7 +152,7 @@ def _step(
     source: Source, out: Path, kind: str, work: Callable[[Run], None], **given: object
 ) -> Run:
     run = source.open_run(out, kind, given)
-    if run.report.state != "done":
+    if not run.was_done:
         with run:
             work(run)
     return run

@@ -77,12 +77,14 @@ class Run:
 
     def __init__(self, record: Record, folder: Path | None, project: ProjectClient | None) -> None:
         self.record, self.report = record, record.report
+        self.was_done = record.report.state == "done"
+        """Whether an earlier command finished it, so that this one has nothing to do."""
         self._folder, self._project = folder, project
         self._due, self._unsent_judgements = 0.0, True
         record.project = project.slug if project else record.project
 
     def __enter__(self) -> Self:
-        self.report.state, self.report.message = "running", "Starting."
+        self.report.state, self.report.message, self.was_done = "running", "Starting.", False
         self.say(f"Starting the run {self.record.id}.")
         self._publish()
         return self
