@@ -89,7 +89,7 @@ def _unseen(source: Source, tuning: Tuning, settings: Evaluation) -> list[Prompt
 def _play(prompts: Sequence[PromptRecord], tuning: Tuning, settings: Evaluation, run: Run) -> Match:
     """One model is in memory at a time."""
     sides: list[list[Reply]] = []
-    samples, vocabularies, log_ratios = [], [], None
+    samples, lengths, vocabularies, log_ratios = [], [], [], None
     for side, model in enumerate((tuning.model, settings.reference)):
         policy = load_policy(replace(tuning, model=model), adapted=None)
         codec, new_tokens = policy.codec, settings.max_new_tokens
@@ -99,6 +99,7 @@ def _play(prompts: Sequence[PromptRecord], tuning: Tuning, settings: Evaluation,
         written = zip(prompts, drawn, strict=True)
         sides.append([codec.decode(prompt.prompt, one.tokens.response) for prompt, one in written])
         samples.append(drawn)
+        lengths.append([len(codec.as_judged(one.tokens).response) for one in drawn])
         vocabularies.append(codec.tokenizer.get_vocab())
         run.warn("cuts", codec.cuts())
         if side and vocabularies[0] == vocabularies[1]:
@@ -117,8 +118,7 @@ def _play(prompts: Sequence[PromptRecord], tuning: Tuning, settings: Evaluation,
         with_responses(prompt, *map(response_line, names, two))
         for prompt, *two in zip(prompts, *sides, strict=True)
     ]
-    lengths = [(len(a.log_probs), len(b.log_probs)) for a, b in zip(*samples, strict=True)]
-    return Match(duels, lengths, log_ratios, gaps)
+    return Match(duels, list(zip(*lengths, strict=True)), log_ratios, gaps)
 
 
 def _tally(match: Match, panel: Panel, run: Run) -> None:

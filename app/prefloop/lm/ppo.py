@@ -121,7 +121,10 @@ class Ppo:
         room = 1 - torch.arange(batch.width, device=hidden.device) / self.settings.max_new_tokens
         room = (room * hidden.shape[-1] ** 0.5).expand(len(samples), -1)
         situations = torch.cat([hidden, room[..., None]], -1)
-        return Rollout(batch, log_probs, log_probs - reference, reward(batch), situations)
+        judged = [self.policy.codec.as_judged(one.tokens) for one in samples]
+        scores = reward(Batch.of(judged, state().device))
+        scores = torch.nn.functional.pad(scores, (0, batch.width - scores.shape[1]))
+        return Rollout(batch, log_probs, log_probs - reference, scores, situations)
 
     @torch.no_grad()
     def _estimate(self, rollout: Rollout, beta: float) -> tuple[Rollout, Tensor, Tensor]:

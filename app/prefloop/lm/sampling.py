@@ -1,16 +1,21 @@
 """Drawing responses from a policy, from its whole distribution."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from transformers import LogitsProcessor, LogitsProcessorList
+from transformers import (
+    LogitsProcessor,
+    LogitsProcessorList,
+    StoppingCriteria,
+    StoppingCriteriaList,
+)
 
 from prefloop.formats.records import PromptRecord
 from prefloop.lm.policy import Policy
 from prefloop.lm.processes import spread, state
-from prefloop.lm.tokens import Batch, Reply, Tokens, by_length
+from prefloop.lm.tokens import Batch, Codec, Reply, Tokens, by_length
 
 ROOMIER = 4
 """Sampling keeps one token's logits for each row, so its batches can be this much larger."""
@@ -37,19 +42,42 @@ class _Draw(LogitsProcessor):
         return scores.zero_().scatter_(1, drawn, 1)
 
 
+class _Ends(StoppingCriteria):
+    """Notes where each response ends: at an end token, or in a transcript at the next speaker."""
+
+    def __init__(self, codec: Codec, prompts: Sequence[list[int]], start: int) -> None:
+        self.codec, self.start = codec, start
+        self.in_transcript = list(map(codec.is_transcript, prompts))
+        self.lengths: list[int | None] = [None] * len(prompts)
+
+    def __call__(self, input_ids: Tensor, scores: Any, **_: Any) -> Any:
+        for at, response in enumerate(input_ids[:, self.start :].tolist()):
+            if self.lengths[at] is None and (
+                response[-1] in self.codec.stops
+                or (self.in_transcript[at] and self.codec.begins_turn(response))
+            ):
+                self.lengths[at] = len(response)
+        return torch.tensor([one is not None for one in self.lengths], device=input_ids.device)
+
+
 def sample(
     policy: Policy, prompts: Sequence[list[int]], new_tokens: int, temperature: float = 1
 ) -> list[Sample]:
-    """One response to each prompt, in this process. It includes its end token, if it got one."""
+    """One response to each prompt, in this process.
+
+    It includes the tokens that ended it, since to draw them was the policy's choice too.
+    """
     rows, stops = [Tokens(prompt, []) for prompt in prompts], policy.codec.stops
     samples: dict[int, Sample] = {}
     for chosen in by_length(rows, ROOMIER * policy.batch_tokens, extra=new_tokens):
         batch, draw = Batch.of([rows[at] for at in chosen], state().device), _Draw(temperature)
+        ends = _Ends(policy.codec, [prompts[at] for at in chosen], batch.ids.shape[1])
         written = policy.model.generate(
             input_ids=batch.ids,
             attention_mask=batch.attended,
             max_new_tokens=new_tokens,
             logits_processor=LogitsProcessorList([draw]),
+            stopping_criteria=StoppingCriteriaList([ends]),
             eos_token_id=stops,
             pad_token_id=stops[0],
             # A model's own decoding settings would make it another policy.
@@ -59,10 +87,9 @@ def sample(
             no_repeat_ngram_size=0,
         )
         responses = written[:, batch.ids.shape[1] :].tolist()
-        for at, response, chances in zip(
-            chosen, responses, torch.cat(draw.log_probs, 1).tolist(), strict=True
+        for at, response, chances, length in zip(
+            chosen, responses, torch.cat(draw.log_probs, 1).tolist(), ends.lengths, strict=True
         ):
-            length = next((n for n, one in enumerate(response, 1) if one in stops), len(response))
             samples[at] = Sample(Tokens(prompts[at], response[:length]), chances[:length])
     return [samples[at] for at in range(len(prompts))]
 

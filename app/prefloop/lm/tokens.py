@@ -1,5 +1,6 @@
 """Prompts and responses as a model's tokens, cut to fit its context, and as padded batches."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,6 +14,11 @@ from prefloop.schemas.common import so_many
 from prefloop.training.errors import TrainingError
 
 PromptText = str | Chat
+
+NEXT_TURN = re.compile(r"\s*\n(?:Human|Assistant|System):")
+"""In a transcript it ends a response, as an end token does."""
+TURN_TOKENS = 16
+"""A line break and a speaker's name take fewer than these, even as single bytes."""
 
 
 class Reply(NamedTuple):
@@ -58,14 +64,32 @@ class Codec:
         return [Tokens(asked, response[:left]) for response in responses]
 
     def decode(self, prompt: PromptText, response: list[int]) -> Reply:
-        ended = response[-1] in self.stops
-        # Alone, a first word would lose its space with tokenizers that put one before every text.
-        before = self._prompt(prompt)[-4:]
-        whole, start = (
-            self.tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)
-            for ids in (before + response[: len(response) - ended], before)
-        )
-        return Reply(whole.removeprefix(start).removeprefix(self._gap(prompt)), cut_off=not ended)
+        asked, ended = self._prompt(prompt), response[-1] in self.stops
+        text = self._text_after(asked, response[: len(response) - ended])
+        if self.is_transcript(asked) and (turn := NEXT_TURN.search(text)):
+            text, ended = text[: turn.start()], True
+        return Reply(text.removeprefix(self._gap(prompt)), cut_off=not ended)
+
+    def is_transcript(self, prompt: list[int]) -> bool:
+        """A model without a chat template would write the next turns of one too."""
+        if self.tokenizer.chat_template:
+            return False
+        return self._text(prompt[-TURN_TOKENS:]).endswith("\nAssistant:")
+
+    def begins_turn(self, response: list[int]) -> bool:
+        """Whether its last tokens name the next speaker."""
+        return bool(NEXT_TURN.search(self._text(response[-TURN_TOKENS:])))
+
+    def as_judged(self, sampled: Tokens) -> Tokens:
+        """As labellers and the reward model know it: with an end token for the next speaker."""
+        prompt, response = sampled
+        if not (self.is_transcript(prompt) and self.begins_turn(response)):
+            return sampled
+        said = NEXT_TURN.split(self._text_after(prompt, response))[0]
+        length = len(response) - 1
+        while length and self._text_after(prompt, response[: length - 1]).startswith(said):
+            length -= 1
+        return Tokens(prompt, [*response[:length], self.end])
 
     def cuts(self) -> str | None:
         """What has been cut so far, in words."""
@@ -75,6 +99,14 @@ class Codec:
             f"To fit {self.limit:,} tokens, {so_many(len(self._cut_prompts), 'prompt')} lost "
             f"the middle and {so_many(len(self._cut_responses), 'response')} the end."
         )
+
+    def _text(self, ids: list[int]) -> str:
+        options = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
+        return str(self.tokenizer.decode(ids, **options))
+
+    def _text_after(self, prompt: list[int], response: list[int]) -> str:
+        """Alone, a first word would lose its space where a tokenizer puts one before every text."""
+        return self._text(prompt[-4:] + response).removeprefix(self._text(prompt[-4:]))
 
     def _prompt(self, prompt: PromptText) -> list[int]:
         ids: list[int]
