@@ -22,6 +22,7 @@ from prefloop.lm.asking import (
     votes_on,
     with_responses,
 )
+from prefloop.lm.drift import warn_of_repetition
 from prefloop.lm.examples import digest
 from prefloop.lm.policy import load_policy, log_probs, seen_prompts
 from prefloop.lm.processes import on_first, reseed, spread
@@ -63,6 +64,8 @@ def evaluate(
             made = _play(_unseen(source, tuning, settings), tuning, settings, run)
             on_first(lambda: save([json.dumps(asdict(made)).encode()], file))
         match = Match(**json.loads(on_first(file.read_bytes)))
+        texts = ([duel["responses"][side]["text"] for duel in match.duels] for side in (0, 1))
+        warn_of_repetition(run, *texts)
         panel, asked = Panel(source.project, oracle), list(filter(differ, match.duels))
         due = time.monotonic() + TALLY_SECONDS
         for answers in panel.ask(asked, run):

@@ -21,6 +21,7 @@ from prefloop.lm.asking import (
     with_responses,
 )
 from prefloop.lm.dpo import Dpo
+from prefloop.lm.drift import check_drift
 from prefloop.lm.examples import Encoded, digest, encode_pairs, judgements_of, pairs_in
 from prefloop.lm.head import informative_pairs
 from prefloop.lm.policy import load_policy, save_policy, seen_prompts
@@ -132,6 +133,7 @@ class _Loop:
             place.duels, place.checks = [], []
             self._save()
         trainers.forget_checkpoints(self.out)
+        check_drift(self.policy, prompts, self.settings.max_new_tokens, run)
         seen = seen_prompts(self.policy.tuning.model).union(map(digest, prompts))
         self.pooled.model.save(self.out / "reward", seen)
         save_policy(self.policy, self.out / "policy", seen)

@@ -11,6 +11,7 @@ from prefloop.formats.bundles import Bundle
 from prefloop.learning.arrays import Floats
 from prefloop.lm import trainers
 from prefloop.lm.dpo import Dpo
+from prefloop.lm.drift import check_drift
 from prefloop.lm.examples import (
     Encoded,
     digest,
@@ -141,6 +142,7 @@ def ppo(
             run.advance(done, message)
 
         trainer.train(openings, scorer.token_rewards, range(episodes), run, advance)
+        check_drift(policy, prompts, settings.max_new_tokens, run)
         _finish(policy, out, seen_prompts(str(reward_folder)).union(map(digest, prompts)))
         run.conclude(f"Tuned for {trainer.episodes:,} episodes.", episodes=trainer.episodes)
 
