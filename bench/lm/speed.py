@@ -25,12 +25,13 @@ from prefloop.formats.writing import write
 
 def ours(step, model, file, folder, _):
     from prefloop.lm import steps
-    from prefloop.lm.settings import DPO_BETA, Epochs, Tuning
+    from prefloop.lm.settings import DPO_BETA, DpoSettings, Epochs, Tuning
     from prefloop.lm.source import Source
 
     given = Source(files=[file]), Tuning(model), Epochs(1, test_share=0), folder
+    unsteered = DpoSettings(max_new_tokens=1, beta=DPO_BETA)  # as TRL's, which samples nothing
     started = time.monotonic()
-    steps.dpo(*given, DPO_BETA, "") if step == "dpo" else steps.reward(*given, "")
+    steps.dpo(*given, unsteered, "") if step == "dpo" else steps.reward(*given, "")
     return time.monotonic() - started
 
 

@@ -82,7 +82,7 @@ def test_every_step_on_a_project(sqlite_service, command, chat_model, tmp_path):
     scorer = ("--reward", tmp_path / "reward" / "reward")
     runs = [
         reward,
-        lm("dpo", *start, *BRISK),
+        lm("dpo", *start, *SHORT, *BRISK),
         lm("ppo", *start, *scorer, *SHORT, *BRISK, "--episodes", 512),
     ]
     theirs = {one.id for one in project.judgements(labeller=careless.name)}
@@ -148,7 +148,7 @@ def test_the_loop_unlearns_an_excluded_labellers_votes(
 @pytest.mark.parametrize("step", ["sft", "dpo", "reward", "ppo"])
 def test_a_stopped_run_resumes_to_the_same_model(command, base_model, tmp_path, monkeypatch, step):
     data = preferences(tmp_path / "pairs.jsonl")
-    given = [data, "--model", base_model, *{"sft": ["--preferred"]}.get(step, [])]
+    given = [data, "--model", base_model, *{"sft": ["--preferred"], "dpo": SHORT}.get(step, [])]
     if step == "ppo":
         command("lm", "reward", *given, "--epochs", 0, "--out", tmp_path / "scorer")
         given += ["--reward", tmp_path / "scorer" / "reward", "--episodes", 256, *SHORT]
@@ -179,11 +179,29 @@ def test_a_stopped_run_resumes_to_the_same_model(command, base_model, tmp_path, 
     assert first.read_bytes() == resumed.read_bytes()
 
 
+def test_dpo_keeps_to_its_kl_on_votes_that_never_disagree(command, base_model, tmp_path):
+    def lm(step, out, *more):
+        given = [data, "--max-new-tokens", 16, "--out", tmp_path / out, "--json"]
+        return json.loads(command("lm", step, *given, *more))
+
+    data = preferences(tmp_path / "pairs.jsonl")
+    start = ("--model", base_model, "--learning-rate", 0.1, "--test-share", 0.3)
+    steered = lm("dpo", "steered", *start, "--target-kl", 2)
+    assert steered["kl"] == pytest.approx(2, abs=1)
+    assert (steered["accuracy"]["value"], steered["warnings"]) == (1, {})
+
+    fixed = lm("dpo", "fixed", *start, "--beta", 0.1)
+    assert (fixed["beta"], fixed["kl"] > 15) == (0.1, True)
+    against = ("--model", tmp_path / "fixed" / "policy", "--reference", base_model, "--pairs", 4)
+    judged = lm("evaluate", "judged", *against, "--oracle", f"{TASTES}:goodness")
+    assert all("repeats itself" in run["warnings"]["repetition"] for run in (fixed, judged))
+
+
 def test_text_longer_than_the_context_is_cut_and_reported(command, base_model, tmp_path):
     rows = [{"prompt": "x" * 900, "chosen": " good" * 99 + "<end>", "rejected": ""}] * 4
     given = [write_lines(tmp_path / "long.jsonl", rows), "--model", base_model, "--test-share", 0]
     for step in ("sft", "dpo"):
-        more = ["--preferred"] * (step == "sft")
+        more = ["--preferred"] if step == "sft" else SHORT
         said = json.loads(command("lm", step, *given, *more, "--out", tmp_path / step, "--json"))
         assert "lost the middle" in said["warnings"]["cuts"]
         assert 0 < good_share(tmp_path / step / "policy") < 1
@@ -229,6 +247,7 @@ def test_what_cannot_work_says_why(command, base_model, tmp_path, arguments, cau
 
 def test_a_command_with_a_typo_can_be_mended_and_repeated(command, base_model, tmp_path):
     given = ["lm", "dpo", preferences(tmp_path / "pairs.jsonl", 20), "--out", tmp_path / "out"]
+    given += SHORT
     with pytest.raises(TrainingError, match="cannot load the model"):
         command(*given, "--model", tmp_path / "nothing")
     assert "held-out prompts" in command(*given, "--model", base_model, "--test-share", 0.5)

@@ -12,9 +12,9 @@ from prefloop.cli.lm_sources import is_first, labelling, project_or_files, readi
 from prefloop.cli.terminal import Json
 from prefloop.cli.training_options import Out, Project, Seed
 from prefloop.lm.settings import (
-    DPO_BETA,
     NEW_TOKENS,
     TARGET_KL,
+    DpoSettings,
     Epochs,
     Evaluation,
     LoopSettings,
@@ -228,7 +228,11 @@ def dpo(
     data: Data,
     model: Model,
     out: Out,
-    beta: Annotated[float, _positive("The KL penalty.")] = DPO_BETA,
+    max_new_tokens: Annotated[
+        int, typer.Option(min=1, help="The length of the responses that measure the KL.")
+    ] = NEW_TOKENS,
+    beta: Beta = None,
+    target_kl: Annotated[float, _positive(STEERED)] = DpoSettings.target_kl,
     epochs: Passes = 2,
     criterion: files.Criterion = "",
     test_share: TestShare = Epochs.test_share,
@@ -239,12 +243,13 @@ def dpo(
     learning_rate: LearningRate = None,
     as_json: Json = False,
 ) -> None:
-    """Train on the pairs directly."""
+    """Train on the pairs directly, and test the result on held-out prompts."""
     with reading(data) as source:
         from prefloop.lm import steps
 
         tuning = Tuning(model, seed, rank, batch_size, max_length, learning_rate)
-        run = steps.dpo(source, tuning, Epochs(epochs, test_share), out, beta, criterion)
+        settings = DpoSettings(max_new_tokens, beta, target_kl)
+        run = steps.dpo(source, tuning, Epochs(epochs, test_share), out, settings, criterion)
         _report(run, out / "policy", as_json)
 
 

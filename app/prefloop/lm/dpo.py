@@ -6,22 +6,24 @@ where a response's log ratio is log policy - log reference.
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from datasets import Dataset
 from trl import DPOConfig, DPOTrainer  # type: ignore[attr-defined]
 
+from prefloop.learning.arrays import Floats
 from prefloop.lm import trainers
+from prefloop.lm.drift import sampled_kl
 from prefloop.lm.policy import Policy, log_probs
-from prefloop.lm.processes import spread
-from prefloop.lm.sampling import sample
 from prefloop.lm.tokens import Tokens
 from prefloop.schemas.runs import Chart
 from prefloop.training.runs import Run
 
-MOST_GROWTH = 1.5
+MOST_GROWTH, MOST_STEERS = 1.5, 8
+NEAR = 2
+"""Up to so many times its target, the KL follows the square of the adapter's scale."""
 
 LOSS = Chart(title="DPO loss", x="pairs trained on", note="It is 0.69 at the reference.")
 REWARDS = Chart(
@@ -96,19 +98,28 @@ class Dpo:
         """Change beta so that the KL nears its target, and return the KL that is then expected.
 
         The optimum is reference * exp(reward / beta). So dividing beta by a factor multiplies the
-        log ratios by it, as scaling the adapter does too, and the KL by its square.
+        log ratios by it, as scaling the adapter does too, and the KL by its square. Far from the
+        reference the KL levels off and that rule fails, so there it is measured again.
         """
-        policy = self.policy
-        samples = spread(prompts, partial(sample, policy, new_tokens=new_tokens))
-        with policy.model.disable_adapter():
-            before = log_probs(policy, [one.tokens for one in samples])
-        kl = max((sum(sum(one.log_probs) for one in samples) - sum(before)) / len(samples), 1e-3)
-        factor = min(math.sqrt(target_kl / kl), MOST_GROWTH)
-        for name, weights in policy.trainable().items():
-            if "lora_B" in name:
-                weights.data *= factor
-        self.beta /= factor
+        for _ in range(MOST_STEERS):
+            kl = max(sampled_kl(self.policy, prompts, new_tokens)[0], 1e-3)
+            factor = min(math.sqrt(target_kl / kl), MOST_GROWTH)
+            for name, weights in self.policy.trainable().items():
+                if "lora_B" in name:
+                    weights.data *= factor
+            self.beta /= factor
+            if kl <= NEAR * target_kl:
+                break
         return kl * factor**2
+
+    def reward_gaps(self, pairs: Sequence[tuple[Tokens, Tokens]]) -> Floats:
+        """The implied reward of the chosen, less that of the rejected."""
+        rows = {str(row): row for pair in pairs for row in pair}
+        after = log_probs(self.policy, list(rows.values()))
+        with self.policy.model.disable_adapter():
+            before = log_probs(self.policy, list(rows.values()))
+        ratio = dict(zip(rows, np.subtract(after, before), strict=True))
+        return np.array([self.beta * (ratio[str(a)] - ratio[str(b)]) for a, b in pairs])
 
     def state_dict(self) -> dict[str, Any]:
         return {"trained": self.trained, "beta": self.beta}

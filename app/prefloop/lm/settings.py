@@ -43,6 +43,15 @@ class Evaluation:
 
 
 @dataclass(frozen=True)
+class DpoSettings:
+    max_new_tokens: int = NEW_TOKENS
+    """Of the samples that measure the KL."""
+    beta: float | None = None
+    """A fixed KL penalty. Without it, the trained adapter is scaled to `target_kl`."""
+    target_kl: float = TARGET_KL["dpo"]
+
+
+@dataclass(frozen=True)
 class PpoSettings:
     max_new_tokens: int = NEW_TOKENS
     beta: float | None = None

@@ -11,7 +11,7 @@ from prefloop.formats.bundles import Bundle
 from prefloop.learning.arrays import Floats
 from prefloop.lm import trainers
 from prefloop.lm.dpo import Dpo
-from prefloop.lm.drift import check_drift
+from prefloop.lm.drift import check_drift, some_of
 from prefloop.lm.examples import (
     Encoded,
     digest,
@@ -28,10 +28,10 @@ from prefloop.lm.ppo import Ppo
 from prefloop.lm.processes import on_first
 from prefloop.lm.reward import Pooled, accuracy, reward_gaps, tune_body
 from prefloop.lm.reward_model import RewardModel, load_reward_model, new_reward_model
-from prefloop.lm.settings import Epochs, PpoSettings, Tuning
+from prefloop.lm.settings import DPO_BETA, DpoSettings, Epochs, PpoSettings, Tuning
 from prefloop.lm.sft import train_sft
 from prefloop.lm.source import CHECKPOINT, Source, load_checkpoint, save_checkpoint
-from prefloop.schemas.common import so_many
+from prefloop.schemas.common import Interval, so_many
 from prefloop.schemas.runs import Chart
 from prefloop.training.errors import TrainingError
 from prefloop.training.runs import Run, judgements_behind
@@ -53,13 +53,14 @@ def sft(source: Source, tuning: Tuning, plan: Epochs, out: Path, *, preferred: b
         train_sft(policy, rows, plan.epochs, out, run)
         _finish(policy, out, (digest(target.prompt) for target in targets))
         left_out = len(list(targets_in(held_out, preferred=preferred)))
-        run.conclude(_tuned_on(len(rows), "response", left_out), responses=len(rows))
+        others = f"; {left_out:,} more are on held-out prompts (--test-share)" if left_out else ""
+        run.conclude(f"Tuned on {so_many(len(rows), 'response')}{others}.", responses=len(rows))
 
     return _step(source, out, "sft", work, **asdict(tuning), **asdict(plan), preferred=preferred)
 
 
 def dpo(
-    source: Source, tuning: Tuning, plan: Epochs, out: Path, beta: float, criterion: str
+    source: Source, tuning: Tuning, plan: Epochs, out: Path, settings: DpoSettings, criterion: str
 ) -> Run:
     def work(run: Run) -> None:
         bundles, held_out = _data(source, run, plan.test_share, out)
@@ -70,13 +71,28 @@ def dpo(
         run.warn("cuts", policy.codec.cuts())
         _require(pairs, "The pairs differ only past --max-length.", plan)
         run.use(judgements_of(pairs))
-        Dpo(policy, beta).train([(a, b) for _, a, b in pairs], plan.epochs, out, run, run.advance)
-        _finish(policy, out, (digest(pair.prompt) for pair in decided))
-        left_out = sum(not pair.tied for pair in pairs_in(held_out, criterion))
-        run.conclude(_tuned_on(len(pairs), "decided pair", left_out), pairs=len(pairs))
+        trainer = Dpo(policy, settings.beta or DPO_BETA)
+        trainer.train([(a, b) for _, a, b in pairs], plan.epochs, out, run, run.advance)
 
-    given = asdict(tuning) | asdict(plan)
-    return _step(source, out, "dpo", work, **given, beta=beta, criterion=criterion)
+        run.say("Sampling, to measure the KL.")
+        new_tokens = min(settings.max_new_tokens, policy.codec.limit * 3 // 4)
+        prompts = [bundle.prompt for bundle in bundles]
+        if settings.beta is None:
+            asked = some_of(prompts, tuning.seed)
+            openings = [policy.codec.opening(one.prompt, new_tokens) for one in asked]
+            trainer.steer(openings, new_tokens, settings.target_kl)
+        kl = check_drift(policy, [one.prompt for one in held_out] or prompts, new_tokens, run)
+        tests = encode_pairs(policy.codec, [p for p in pairs_in(held_out, criterion) if not p.tied])
+        right = accuracy(trainer.reward_gaps([(a, b) for _, a, b in tests]))
+        _finish(policy, out, (digest(pair.prompt) for pair in decided))
+        summary = (
+            f"Tuned on {so_many(len(pairs), 'decided pair')}.{_tested(right, run)} Its KL from the "
+            f"reference is about {kl:.1f} nats, in responses of up to {new_tokens:,} tokens."
+        )
+        run.conclude(summary, pairs=len(pairs), accuracy=right, kl=kl, beta=trainer.beta)
+
+    given = asdict(tuning) | asdict(plan) | asdict(settings)
+    return _step(source, out, "dpo", work, **given, criterion=criterion)
 
 
 def reward(source: Source, tuning: Tuning, plan: Epochs, out: Path, criterion: str) -> Run:
@@ -102,11 +118,7 @@ def reward(source: Source, tuning: Tuning, plan: Epochs, out: Path, criterion: s
         )
         if right:
             run.log(HELD_OUT, plan.epochs if tuned else 0, {"right": right})
-            summary += (
-                f" It orders {right.value:.1%} of {right.count:,} pairs on held-out prompts as"
-                f" the labellers did (90% interval {right.low:.1%} to {right.high:.1%})."
-            )
-        run.warn("untested", None if right else "No held-out prompt has a pair with a winner.")
+        summary += _tested(right, run)
         run.conclude(summary, pairs=len(pairs), body_tuned=tuned, accuracy=right)
 
     return _step(source, out, "reward", work, **asdict(tuning), **asdict(plan), criterion=criterion)
@@ -176,9 +188,14 @@ def _data(
     return bundles, held_out
 
 
-def _tuned_on(count: int, what: str, held_out: int) -> str:
-    others = f"; {held_out:,} more are on held-out prompts (--test-share)" if held_out else ""
-    return f"Tuned on {so_many(count, what)}{others}."
+def _tested(right: Interval | None, run: Run) -> str:
+    run.warn("untested", None if right else "No held-out prompt has a pair with a winner.")
+    if not right:
+        return ""
+    return (
+        f" It orders {right.value:.1%} of {right.count:,} pairs on held-out prompts as"
+        f" the labellers did (90% interval {right.low:.1%} to {right.high:.1%})."
+    )
 
 
 def _require(found: Sequence[object], lack: str, plan: Epochs) -> None:
