@@ -1,7 +1,9 @@
 """Small environments, and short ways to teach in them."""
 
+import copy
 import math
 import os
+from functools import cache
 
 import gymnasium as gym
 import numpy as np
@@ -80,15 +82,25 @@ def flail(observations):
     return np.where(observations[:, 2:] % 2 < 1, 2, -2).astype(np.float32)
 
 
+truth_of = cache(Truth)
+
+
+@cache
+def random_play(env, seed):
+    """The episodes, and the generator as they left it."""
+    rng = np.random.default_rng(seed)
+    return tuple(explore(make_env(env), 4000, rng)), rng
+
+
 class Classroom:
     """The reward's side of the loop, on random play and with no agent to train."""
 
     def __init__(self, service, folder, questions, env="Pendulum-v1", filmed=False, **given):
         reader, temperament = given.pop("reader", None), Temperament(**given)
         self.settings = Teaching(env, "ppo", 100, 1000)
-        self.rng = np.random.default_rng(0)
-        self.episodes = explore(make_env(env), 4000, self.rng)
-        self.features, self.truth = Features(env, self.episodes), Truth(env)
+        self.episodes, rng = random_play(env, 0)
+        self.rng = copy.deepcopy(rng)
+        self.features, self.truth = Features(env, self.episodes), truth_of(env)
         named = {"features": self.features.names}
         questions = [one | named if one["kind"] == "weights" else one for one in questions]
         self.project = service.project(selection="requested", questions=questions)
@@ -123,6 +135,6 @@ class Classroom:
 
     def agreement(self):
         """With the truth, on clips that were not judged."""
-        rng = np.random.default_rng(1)
-        fresh = Pool([(1, explore(make_env(self.settings.env), 4000, rng))], rng)
+        episodes, rng = random_play(self.settings.env, 1)
+        fresh = Pool([(1, episodes)], copy.deepcopy(rng))
         return agreement(self.teacher.ensemble, self.truth, fresh.clips(20, 300))
