@@ -1,7 +1,5 @@
 """Putting pairs of samples before the labellers, and waiting for what they say."""
 
-import hashlib
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
@@ -13,6 +11,7 @@ import numpy as np
 
 from prefloop.client.project import ProjectClient
 from prefloop.formats.bundles import Bundle
+from prefloop.formats.dialects.building import digest
 from prefloop.formats.records import PromptRecord
 from prefloop.lm.examples import Pair, pairs_in, text_only
 from prefloop.lm.processes import on_first
@@ -20,14 +19,13 @@ from prefloop.lm.tokens import Reply
 from prefloop.schemas.labelling import Assignment
 from prefloop.training.errors import TrainingError
 from prefloop.training.reading import project_bundles
-from prefloop.training.requests import warn_of_obstacles
+from prefloop.training.requests import wait_for_answers
 from prefloop.training.runs import Run
 from prefloop.training.simulated import SimulatedLabeller, choice
 
 Oracle = Callable[[Any, str], float]
 """A simulated labeller's score of a response. The prompt is a text, or a list of messages."""
 
-POLL_SECONDS = 1
 RECORDS_AT_ONCE = 500
 
 
@@ -41,8 +39,7 @@ class PromptLine(TypedDict):
 
 def response_line(source: str, reply: Reply) -> dict[str, Any]:
     """Its id follows from its content, so that adding it again changes nothing."""
-    key = hashlib.sha256(f"{source} {reply}".encode()).hexdigest()[:10]
-    line = {"id": f"{source[:200]}-{key}", "text": reply.text, "source": source}
+    line = {"id": f"{source[:200]}-{digest(source, *reply)}", "text": reply.text, "source": source}
     return line | ({"cut_off": True} if reply.cut_off else {})
 
 
@@ -90,9 +87,7 @@ class Panel:
             on_first(partial(self._wait, sum(one.queued for one in states), run))
 
     def _wait(self, queued: int, run: Run) -> None:
-        if not (self._simulated and self._simulated.answer(queued)):
-            warn_of_obstacles(self.project, run)
-            time.sleep(POLL_SECONDS)
+        wait_for_answers(self.project, run, self._simulated, queued)
 
     @cached_property
     def _simulated(self) -> SimulatedLabeller | None:
