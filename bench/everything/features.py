@@ -221,7 +221,8 @@ def keeping(at: Session, empty_database: str | None) -> None:
 
 
 def without_a_service(at: Session, file: Path) -> None:
-    at.time("fit a file", command=lambda: at.command("fit", file, "--report", "report.html"))
+    at.time("fit a file", command=lambda: at.command("fit", file, "--json"))
+    at.time("fit a file, with plots", command=lambda: at.command("fit", file, "--report", "out"))
     at.time("convert", command=lambda: at.command("convert", file, "--to", "arena", "-o", "out"))
     at.time(
         "simulate 100 labels",

@@ -64,17 +64,21 @@ class Session:
         return reply
 
     def command(self, *arguments: object, **environment: str) -> None:
-        with subprocess.Popen(
-            [*PREFLOOP, *map(str, arguments)],
-            cwd=self.folder,
-            env=self.service.environment | environment,
-            stdout=subprocess.DEVNULL,
-        ) as process:
+        with (
+            (self.folder / "errors").open("w") as log,
+            subprocess.Popen(
+                [*PREFLOOP, *map(str, arguments)],
+                cwd=self.folder,
+                env=self.service.environment | environment,
+                stdout=subprocess.DEVNULL,
+                stderr=log,
+            ) as process,
+        ):
             # A child's own peak, unlike its rusage, leaves out what it was forked with.
             while os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
                 self._peak = max(self._peak, _peak_megabytes(process.pid))
                 time.sleep(0.01)
-        assert process.returncode == 0, arguments
+        assert process.returncode == 0, Path(log.name).read_text()
 
     def note_service_memory(self) -> None:
         web = self.service.process.pid

@@ -12,7 +12,8 @@ MANY = 70
 
 
 def filled(service, size):
-    wide = prompts(1, size)[0] | {"id": "wide"}
+    texts = [{"id": f"r{number}", "text": f"Reply {number}"} for number in range(size)]
+    wide = {"id": "wide", "prompt": "Say something.", "responses": texts}
     disputes = [
         vote(winner=winner, prompt_id=f"q{number}", labeller=f"simulated-{number}{winner}")
         for number in range(size)

@@ -85,7 +85,8 @@ def solve(
     weight_covariance = _inverse((weight_precision + weight_precision.T) / 2)
     weights = weight_covariance @ pull
     if between is not None and between.nnz:
-        cut, own = blocks.cut, blocks.of_cut(np.concatenate([p.covariance.ravel() for p in parts]))
+        cut = np.flatnonzero(blocks.cut)
+        own = blocks.of_cut(np.concatenate([p.covariance.ravel() for p in parts]))
         shared = design[cut] - own @ (blocks.of_cut(precision) @ design[cut])
         alone = shared @ weights + own @ shift[cut]
         pushed = _push_of_rivals(alone, own, shared, weight_covariance, between[cut][:, cut])
@@ -135,7 +136,7 @@ def _push_of_rivals(
         push = between @ mean
         return np.asarray(mean + own @ push + shared @ (weight_covariance @ (push @ shared)))
 
-    operator = LinearOperator(between.shape, system, dtype=np.float64)
+    operator = LinearOperator(between.shape, system, dtype=float)  # type: ignore[call-overload]
     mean, unsolved = gmres(operator, alone, rtol=1e-5, restart=60, maxiter=20)
     if unsolved:
         raise NotConvergedError("the rewards of a very large prompt did not settle")

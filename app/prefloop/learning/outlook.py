@@ -26,7 +26,7 @@ class Outlook:
 
     def gap_variance(self, a: Ints, b: Ints) -> Floats:
         """Of any pairs within prompts, by their positions in `responses`."""
-        shared = ((self.shared[a] - self.shared[b]) ** 2).sum(axis=1)
+        shared: Floats = ((self.shared[a] - self.shared[b]) ** 2).sum(axis=1)
         return np.maximum(self.blocks.gap_form(self.local, a, b) + shared, 0)
 
 

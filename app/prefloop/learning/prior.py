@@ -52,7 +52,7 @@ class Prior:
 
     def local_covariance(self, kernels: Singles) -> Floats:
         """The covariance within prompts, as a flat matrix."""
-        covariance = PROMPT_LEVEL_VARIANCE * kernels[LEVEL].astype(np.float64)
+        covariance: Floats = PROMPT_LEVEL_VARIANCE * kernels[LEVEL].astype(np.float64)
         for scale, kernel in zip(self.scales, kernels[:LEVEL], strict=False):
             covariance += scale * kernel
         return covariance
