@@ -8,7 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from prefloop.formats.ledger import Ledger
 from prefloop.formats.limits import LONGEST_RECORD, MIB, MOST_COLUMNS, MOST_RESPONSES, MOST_VALUES
+from prefloop.formats.native import read_line
+from prefloop.formats.records import PromptRecord
 
 MOST_MEMORY = 600 * MIB
 READ_AND_MEASURE = """
@@ -105,3 +108,12 @@ def test_a_response_of_several_megabytes_is_read_from_any_text_container(files):
     pair = {"prompt": "Q", "chosen": long, "rejected": "no"}
     for content in ([pair], [[pair]], f'prompt,chosen,rejected\nQ,"{long}",no'):
         assert files.votes(content) == [("Q", long, "no", "a")]
+
+
+def test_a_stored_prompt_that_has_outgrown_the_limit_still_opens_and_takes_votes():
+    responses = [{"id": f"r{number}", "text": "x"} for number in range(MOST_RESPONSES + 1)]
+    stored, ledger = PromptRecord(id="p", prompt="Q", responses=responses), Ledger()
+    ledger.add_prompt(stored)
+    vote = read_line({"prompt_id": "p", "a": "r0", "b": "r1", "winner": "a"})
+    assert list(ledger.read("file", [(1, stored), (2, vote)])) == []
+    assert len(ledger.judgements()) == 1

@@ -105,9 +105,14 @@ class Ledger:
                     raise FileError(file, line, f"more than {MOST_JUDGEMENTS:,} judgements")
                 continue
             try:
-                yield from self.add_prompt(record)
+                additions = self.add_prompt(record)
             except ValueError as error:
                 raise FileError(file, line, str(error)) from None
+            # Generated and written responses may have taken a stored prompt past the limit.
+            if additions and len(self.prompts[record.id].responses) > MOST_RESPONSES:
+                cause = f"prompt {record.id!r} has more than {MOST_RESPONSES:,} responses"
+                raise FileError(file, line, cause)
+            yield from additions
         self._waiting.append((file, judgements))
 
     def add_prompt(self, record: PromptRecord) -> list[Addition]:
@@ -153,8 +158,6 @@ class Ledger:
             if scores != (known.scores or {}):
                 known.scores = scores
                 additions.append(NewScores(known.number, scores))
-        if len(prompt.responses) > MOST_RESPONSES:
-            raise ValueError(f"prompt {record.id!r} has more than {MOST_RESPONSES:,} responses")
         if prompt.responses and all(known.reference == 0 for known in prompt.responses.values()):
             raise ValueError(f"every response of prompt {record.id!r} has a reference of 0")
         return additions

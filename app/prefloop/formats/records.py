@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from prefloop.feedback.kind import OVERALL, Name, Verdict
-from prefloop.formats.limits import MOST_MEDIA, MOST_RESPONSES
+from prefloop.formats.limits import MOST_MEDIA
 
 WRITTEN = "labeller"
 """The source of responses that labellers write."""
@@ -79,7 +79,7 @@ class ResponseRecord(OpenRecord):
 class PromptRecord(OpenRecord):
     id: Name
     prompt: Prompt
-    responses: list[ResponseRecord] = Field([], max_length=MOST_RESPONSES)
+    responses: list[ResponseRecord] = []
     media: Media = None
 
     @field_validator("responses", mode="wrap")
