@@ -33,7 +33,7 @@ def measure(stage: Stage, browser: Browser, database: str, shape: str, scale: in
         every_feature(session, SHAPES[shape](scale), mock, stage.new_database(database))
         mock.shutdown()
     shutil.rmtree(session.folder)
-    shutil.rmtree(service.home)
+    shutil.rmtree(service.home.parent)
     return session
 
 

@@ -209,10 +209,10 @@ class ProjectClient:
     ) -> LabellerView:
         """By id or by name."""
         if isinstance(labeller, str):
-            ids = {one.name: one.id for one in self.labellers()}
-            if labeller not in ids:
+            found = self._rest.every(LabellerView, f"{self.path}/labellers", name=labeller)
+            if not found:
                 raise PrefloopError(404, f"this project has no labeller {labeller!r}")
-            labeller = ids[labeller]
+            labeller = found[0].id
         path = f"{self.path}/labellers/{labeller}"
         return self._rest.one(LabellerView, "PATCH", path, json={"state": state})
 

@@ -93,5 +93,9 @@ class ExportOptions(BaseModel):
     media: bool = Field(True, description="Write media in full, and not only their stored names.")
 
     @property
+    def only_rewards(self) -> bool:
+        return self.format.startswith("rewards")
+
+    @property
     def needs_fit(self) -> bool:
-        return self.format.startswith("rewards") or self.pairs == "fit" or self.min_confidence > 0
+        return self.only_rewards or self.pairs == "fit" or self.min_confidence > 0

@@ -36,7 +36,9 @@ def export(
     with database.write() as connection:
         audit.record(connection, caller, "export", project.slug, options.format)
     url = _media_urls(database, project.id, options)
-    return write(_bundles(database, project.id, options.history, results_of, url), options)
+    wanted = of_project(judgements, project.id) if options.history else counted(project.id)
+    wanted = sa.false() if options.only_rewards else wanted
+    return write(_bundles(database, project.id, wanted, results_of, url), options)
 
 
 def _media_urls(
@@ -57,11 +59,10 @@ def _media_urls(
 def _bundles(
     database: Database,
     project_id: int,
-    history: bool,
+    wanted: sa.ColumnElement[bool],
     results_of: ResultsOf | None,
     media_url: Callable[[str], str],
 ) -> Iterator[Bundle]:
-    wanted = of_project(judgements, project_id) if history else counted(project_id)
     with database.snapshot() as connection:
         everything = sa.select(prompts.c.id).where(of_project(prompts, project_id))
         for ids in batched(sorted(connection.scalars(everything)), PROMPTS_AT_ONCE):

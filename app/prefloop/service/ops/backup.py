@@ -15,6 +15,7 @@ from prefloop.service.errors import ConflictError, InvalidError
 from prefloop.service.generation.tables import endpoints
 from prefloop.service.ops.status import check_ready
 from prefloop.service.projects.tables import projects
+from prefloop.service.store.bulk import insert_many
 from prefloop.service.store.database import BATCH, Database
 from prefloop.service.store.migrate import migrate, revision_of
 from prefloop.service.tables import metadata
@@ -89,7 +90,7 @@ def _copy_rows(source: sa.Connection, destination: sa.Connection) -> dict[str, i
         query = table.select().order_by(*table.primary_key)  # a token's parent must come first
         query = query.execution_options(yield_per=16 if table.name in ("blobs", "runs") else BATCH)
         for batch in source.execute(query).mappings().partitions():
-            destination.execute(table.insert(), [dict(row) for row in batch])
+            insert_many(destination, table, batch)
             counts[table.name] += len(batch)
     return counts
 

@@ -53,6 +53,10 @@ def listing(
         )
 
 
+def named(name: str | None) -> list[sa.ColumnElement[bool]]:
+    return [] if name is None else [labellers.c.name == name]
+
+
 def of_labeller(database: Database, project: Project, labeller_id: int) -> LabellerView:
     found = listing(database, project, Window(), labellers.c.id == labeller_id).items
     if not found:

@@ -31,8 +31,10 @@ def invite_labeller(
 
 
 @router.get("/projects/{slug}/labellers")
-def list_labellers(database: Db, project: Opened, window: Paged) -> Page[LabellerView]:
-    return figures.listing(database, project, window)
+def list_labellers(
+    database: Db, project: Opened, window: Paged, name: str | None = None
+) -> Page[LabellerView]:
+    return figures.listing(database, project, window, *figures.named(name))
 
 
 @router.patch("/projects/{slug}/labellers/{labeller_id}")
