@@ -140,3 +140,10 @@ def test_signing_in_leads_to_the_page_that_was_asked_for(sqlite_service, open_pa
     page.get_by_label("Your token").fill(sqlite_service.token)
     page.get_by_role("button", name="Sign in").click()
     expect(page.get_by_text("Curves appear here")).to_be_visible()
+
+
+def test_a_page_that_cannot_refresh_says_that_it_is_out_of_date(sqlite_service, open_page):
+    page = open_page(f"{sqlite_service.url}/join/{sqlite_service.token}?to=/operations")
+    expect(page.get_by_role("alert")).to_have_count(0)
+    page.route("**/operations", lambda route: route.fulfill(status=503))
+    expect(page.get_by_role("alert")).to_contain_text("out of date")
