@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from prefloop.formats.records import JudgementRecord, PromptRecord
 
 
-@dataclass(frozen=True, slots=True)
-class ResponseResult:
+class ResponseResult(NamedTuple):
     reward: float
     sd: float
     rlhf: float

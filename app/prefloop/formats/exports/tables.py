@@ -1,7 +1,6 @@
 """The rows that people analyse: native lines, battles, votes and rewards."""
 
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import Any
 
 from pydantic_core import to_json
@@ -108,7 +107,7 @@ def rewards(examples: Examples) -> Rows:
     for id, result in examples.results.items():
         response = examples.responses[id]
         named = {"prompt_id": record.id, "id": id, "source": response.source}
-        yield named | asdict(result) | {"prompt": prompt, "text": response.text}
+        yield named | result._asdict() | {"prompt": prompt, "text": response.text}
 
 
 def _listed(examples: Examples) -> list[JudgementRecord]:
