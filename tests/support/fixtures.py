@@ -51,8 +51,9 @@ def service(request):
     return request.getfixturevalue(f"{request.param}_service")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def chromium():
+    """Not for the session: while Playwright runs, `asyncio.run` fails in this thread."""
     from playwright.sync_api import sync_playwright
 
     program = shutil.which("chromium") or shutil.which("chromium-browser")
