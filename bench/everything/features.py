@@ -1,5 +1,6 @@
 """Each feature, through every interface that offers it."""
 
+import gc
 import json
 from collections.abc import Callable
 from itertools import count
@@ -232,6 +233,7 @@ def without_a_service(at: Session, file: Path) -> None:
 
 def every_feature(at: Session, shape: Shape, mock: Mock, empty_database: str | None) -> None:
     file = write_lines(at.folder, shape.lines())
+    gc.freeze()  # or the client's collections would walk the made-up project too
     first_import(at, shape, file)
     reading(at, shape)
     exporting(at)

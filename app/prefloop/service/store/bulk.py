@@ -17,7 +17,7 @@ SQLITE_ROWS = 500  # it takes 32,766 values in a statement
 def insert_many(
     connection: sa.Connection,
     table: sa.Table,
-    rows: Sequence[Mapping[str, Any]],
+    rows: Sequence[Mapping[Any, Any]],
     on_conflict: str = "",
 ) -> None:
     """The rows have the same columns, and no defaults are filled in."""
