@@ -23,6 +23,7 @@ BATCH = 2000
 
 UNAVAILABLE = (sa.exc.OperationalError, sa.exc.TimeoutError)
 """The errors of a database that is away, full or overloaded. They pass."""
+_KEYS = ("id", "revision")
 _SCHEMA_LOCK = int.from_bytes(b"prefloop")
 
 
@@ -107,7 +108,7 @@ class Database:
     def analyse(self, tables: Iterable[sa.Table]) -> None:
         """After a bulk load. Until it looks by itself, PostgreSQL would plan for the old sizes."""
         for table in () if self.file else tables:
-            numbers = ", ".join(column.name for column in table.c if column.name.endswith("id"))
+            numbers = ", ".join(column.name for column in table.c if column.name.endswith(_KEYS))
             with self.write() as connection:
                 connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {table.name} ({numbers})")
 
