@@ -89,3 +89,11 @@ def test_datasets_loads_a_file_whose_only_image_comes_late(files, monkeypatch):
     path = files.save(files.export(lines, format="trl-preference"))
     loaded = datasets.Dataset.from_json(str(path), cache_dir=str(files.folder), chunksize=500)
     assert loaded[:]["images"] == [[image]] + [[]] * 40
+
+
+def test_both_splits_have_the_same_columns(files):
+    image = media_url(b"GIF89a\x01\x00\x01\x00")
+    lines = [*(pair(f"Q{at}") for at in range(40)), pair("Look") | {"image": image}]
+    for split in ("train", "test"):
+        rows = files.rows(lines, format="trl-preference", split=split, test_share=0.5)
+        assert {tuple(row) for row in rows} == {("prompt", "chosen", "rejected", "images")}

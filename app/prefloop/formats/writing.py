@@ -10,9 +10,8 @@ from pydantic_core import to_json
 from prefloop.formats.bundles import Bundle
 from prefloop.formats.exports import tables, trainers
 from prefloop.formats.exports.examples import Examples
-from prefloop.formats.exports.one_shape import even_lines
+from prefloop.formats.exports.one_shape import even_lines, media_column
 from prefloop.formats.exports.trainers import Rows, Trl
-from prefloop.formats.media import kind_of
 from prefloop.formats.options import ExportFormat, ExportOptions
 from prefloop.formats.records import PromptRecord, flatten
 from prefloop.formats.saving import in_chunks
@@ -32,7 +31,7 @@ def _with_media(rows: Callable[[Examples], Rows]) -> Export:
     def illustrated(examples: Examples) -> Rows:
         media = defaultdict(list)
         for mention in examples.bundle.prompt.media or ():
-            media[f"{kind_of(mention)}s"].append(examples.bundle.media_url(mention))
+            media[media_column(mention)].append(examples.bundle.media_url(mention))
         return (row | media for row in rows(examples))
 
     return Export(illustrated, for_trl=True)
@@ -70,8 +69,8 @@ def write(bundles: Iterable[Bundle], options: ExportOptions) -> Iterator[bytes]:
         wanted = in_split(bundle.prompt, options)
         return export.rows(Examples(bundle, options)) if wanted else iter(())
 
-    if export.for_trl:  # prompts outside the split count too, so that both splits write alike
-        return even_lines((isinstance(one.prompt.prompt, list), rows_of(one)) for one in bundles)
+    if export.for_trl:
+        return even_lines((bundle.prompt, rows_of(bundle)) for bundle in bundles)
     rows = (row for bundle in bundles for row in rows_of(bundle))
     if columns := export.csv_columns:
         return csv_lines(columns, (list(map(row.get, columns)) for row in rows))

@@ -9,28 +9,35 @@ from pydantic_core import from_json, to_json
 
 from prefloop.formats.chat import chat_of, write_transcript
 from prefloop.formats.exports.trainers import Rows
+from prefloop.formats.media import kind_of
+from prefloop.formats.records import PromptRecord
 from prefloop.formats.saving import in_chunks
 from prefloop.formats.spreadsheet import CHUNK
 
-_MEDIA = ("images", "audios", "videos")
 _COMPLETIONS = ("chosen", "rejected", "completion")
 
 
-def even_lines(prompts: Iterable[tuple[bool, Rows]]) -> Iterator[bytes]:
-    """From each prompt's rows, and whether it is a chat."""
+def media_column(mention: str) -> str:
+    return f"{kind_of(mention)}s"
+
+
+def even_lines(prompts: Iterable[tuple[PromptRecord, Rows]]) -> Iterator[bytes]:
+    """From each prompt and its rows. One with none counts too, so that splits write alike."""
     with tempfile.TemporaryFile() as file:
         any_chat, bare = False, bytearray()  # for each row, whether its prompt is bare text
-        first_with: dict[str, tuple[int, int]] = {}  # a row's number and place, by kind of media
-        for is_chat, rows in prompts:
+        first_with: dict[str, tuple[int, int]] = {}  # a row's number and place, by media column
+        columns: set[str] = set()
+        for prompt, rows in prompts:
+            is_chat = isinstance(prompt.prompt, list)
             any_chat |= is_chat
+            columns |= (own := set(map(media_column, prompt.media or ())))
             for row in rows:
-                for kind in _MEDIA:
-                    if kind in row:
-                        first_with.setdefault(kind, (len(bare), file.tell()))
+                for column in sorted(own):
+                    first_with.setdefault(column, (len(bare), file.tell()))
                 bare.append(isinstance(row["prompt"], str) and not is_chat)
                 file.write(to_json(row, inf_nan_mode="null") + b"\n")
         mixed = any_chat and any(bare)
-        if not (mixed or first_with):
+        if not (mixed or columns):
             file.seek(0)
             yield from iter(partial(file.read, CHUNK), b"")
             return
@@ -38,7 +45,7 @@ def even_lines(prompts: Iterable[tuple[bool, Rows]]) -> Iterator[bytes]:
         def evened(number: int, line: bytes) -> bytes:
             row = from_json(line)
             row = _as_transcript(row) if mixed and bare[number] else row
-            return to_json(row | {kind: row.get(kind, []) for kind in first_with}) + b"\n"
+            return to_json(row | {name: row.get(name, []) for name in sorted(columns)}) + b"\n"
 
         # `datasets` takes its columns and their types from the top, and an empty list has none.
         leading = dict(first_with.values())
