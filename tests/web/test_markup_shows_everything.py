@@ -42,6 +42,8 @@ def test_a_formula_is_typeset_whole(text, shown):
     [
         TABLE + "| `a || b` | logical or |",
         TABLE + "| a | b | \u2713 |",
+        TABLE + "| or | |= |",
+        "> a | b\n> --|--\n> x | y | ?",
         ">" * 60 + " deep",
         "handlers[name](event)",
         '![cat](https://example.org/cat.png "Tom")',

@@ -14,6 +14,7 @@ import nh3
 from latex2mathml.converter import convert_to_element
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block.table import escapedSplit
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
@@ -109,9 +110,25 @@ def _keep_everything(state: StateCore) -> None:
     state.tokens = []
     for (at, line), (end, last) in pairwise([*starts, (len(tokens), len(lines))]):
         written, block = "\n".join(lines[line:last]), tokens[at:end]
-        if _loses(_ENTITY.sub("", written), "".join(_shown(block))):
+        shown = "".join(_shown(block))
+        if _loses(_ENTITY.sub("", written), shown) or _drops_a_cell(block, lines):
             block = [Token("code_block", "code", 0, content=written.rstrip(), block=True)]
         state.tokens += block
+
+
+def _drops_a_cell(block: Sequence[Token], lines: Sequence[str]) -> bool:
+    """Even one of punctuation, such as the `|=` in a table of operators."""
+    columns, in_body = 0, False
+    for token in block:
+        if token.type == "table_open":
+            columns, in_body = 0, False
+        columns += token.type == "th_open"
+        in_body |= token.type == "tbody_open"
+        if in_body and token.type == "tr_open" and token.map:
+            row = lines[token.map[0]].lstrip("> \t").removeprefix("|")
+            if "".join(escapedSplit(row)[columns:]).strip():
+                return True
+    return False
 
 
 def _shown(tokens: Sequence[Token]) -> Iterator[str]:
