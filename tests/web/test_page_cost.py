@@ -1,5 +1,7 @@
 """A page costs the same queries however much it lists, and draws only some of it."""
 
+import re
+
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
@@ -23,6 +25,7 @@ def filled(service, size):
     for number in range(size):
         service.client.invite_user(f"{project.slug}-{number}", projects=[project.slug])
         service.admin.put(f"{project.path}/runs/r{number}", json={"kind": "lm dpo"})
+        project.add_gold(f"q{number}", ["r2", "r3"], choice="a")
     current_fit(project)
     pages = [f"{project.path}/{tab}" for tab in (*TABS.split(), "prompt?prompt_id=wide")]
     return ["/", "/operations", "/access", "/audit", project.path, *pages]
@@ -41,3 +44,14 @@ def test_no_page_makes_a_query_for_each_row_or_draws_every_row(sqlite_service):
         assert len(queries) < 25, address
         parts = page.split("<table")
         assert max(part.count("<tr") + part.count("<section") for part in parts) < MANY, address
+
+
+def test_every_gold_task_is_on_some_page(sqlite_service):
+    project = sqlite_service.project(prompts(MANY))
+    gold = {project.add_gold(f"q{at}", ["r0", "r1"], choice="a").id for at in range(MANY)}
+    browser, address, seen = sqlite_service.admin, f"{sqlite_service.url}{project.path}/quality", []
+    first = browser.get(address).text
+    following = re.search(r'href="(\?gold_cursor=\d+)"', first)[1]
+    for page in (first, browser.get(address + following).text):
+        seen += re.findall(r"/gold/([\w:,]+)", page)
+    assert sorted(seen) == sorted(gold)

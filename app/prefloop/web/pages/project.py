@@ -79,7 +79,14 @@ def labellers(
 
 
 @router.get("/projects/{slug}/quality")
-def quality(request: Request, database: Db, project: Opened, cursor: str | None = None) -> Response:
+def quality(
+    request: Request,
+    database: Db,
+    project: Opened,
+    cursor: str | None = None,
+    gold_cursor: Cursor = None,
+) -> Response:
+    gold_tasks, start = gold.list_gold(database, project).items, int(gold_cursor or 0)
     insights = latest_insights(database, project.id)
     disputed = insights.disputed[:20] if insights else []
     shown = [(one.prompt_id, response) for one in disputed for response in (one.a, one.b)]
@@ -91,7 +98,8 @@ def quality(request: Request, database: Db, project: Opened, cursor: str | None 
         texts=texts_of(database, project, shown),
         flags=flags.list_skips(database, project, ROWS, None, flagged=True).items,
         skips=flags.list_skips(database, project, ROWS, cursor, flagged=False),
-        gold=gold.list_gold(database, project).items,
+        gold=gold_tasks[start : start + ROWS],
+        more_gold=start + ROWS if start + ROWS < len(gold_tasks) else None,
     )
 
 
