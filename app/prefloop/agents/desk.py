@@ -45,7 +45,7 @@ class Desk:
     answers: int = 0
     _settled: dict[str, int] = field(default_factory=dict)
     _exported: list[Bundle] = field(default_factory=list)
-    _revision: int | None = None  # of that export, if it is known
+    _revision: int | None = None  # of that export
 
     def __post_init__(self) -> None:
         self._env = make_env(self.env)
@@ -99,10 +99,8 @@ class Desk:
         ]
 
     def _bundles(self) -> list[Bundle]:
-        """Exported again only after a change. A current fit tells the project's revision."""
-        is_current = self.project.progress().fit_is_current
-        revision = self.project.latest_fit().revision if is_current else None
-        if revision is None or revision != self._revision:
+        """Exported again only after a change."""
+        if (revision := self.project.progress().revision) != self._revision:
             self._exported, self._revision = project_bundles(self.project), revision
         return self._exported
 

@@ -78,5 +78,6 @@ class Progress(Reply):
     queued: int
     active_labellers: int
     open_flags: int
+    revision: int = Field(description="It rises whenever the data changes.")
     fit_is_current: bool
     fit_error: str | None = Field(description="Why the newest attempt to fit failed, if it did.")

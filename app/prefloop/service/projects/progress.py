@@ -42,6 +42,7 @@ def progress(database: Database, project: Project) -> Progress:
                 labellers.c.seen_at > now - ACTIVE_SECONDS,
             ),
             open_flags=count(assignments, is_skipped(project.id), assignments.c.flagged),
+            revision=row.revision,
             fit_is_current=row.fitted_revision >= row.revision,
             fit_error=row.fit_error,
         )
