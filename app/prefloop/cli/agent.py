@@ -61,7 +61,11 @@ def train(
     ] = None,
     steps: Annotated[
         int | None,
-        typer.Option(min=1000, help=f"Else {STEPS['ppo']:,} for PPO, {STEPS['dqn']:,} for DQN."),
+        typer.Option(
+            min=1000,
+            help=f"Else {STEPS['ppo']:,} for PPO, {STEPS['dqn']:,} for DQN. "
+            "It takes more while it waits for labels.",
+        ),
     ] = None,
     clip_steps: Annotated[int, typer.Option(min=2, max=2000)] = Teaching.clip_steps,
     discount: Annotated[

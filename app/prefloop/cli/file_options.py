@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 from pydantic import BaseModel, ValidationError
@@ -27,7 +27,11 @@ Columns = Annotated[
     list[str] | None, _option(ReadOptions, "columns", "--column", metavar="ROLE=COLUMN")
 ]
 
-To = Annotated[ExportFormat, _option(ExportOptions, "format", "--to", "--format")]
+_LAYOUTS = f"One of {', '.join(get_args(ExportFormat))}."
+To = Annotated[
+    ExportFormat,
+    typer.Option("--to", "--format", metavar="FORMAT", help=_LAYOUTS, rich_help_panel="Writing"),
+]
 Out = Annotated[
     Path | None, typer.Option("--out", "-o", dir_okay=False, help="Else standard output.")
 ]
