@@ -181,3 +181,10 @@ def test_the_manual_names_every_format_and_role_and_its_example_loads(files):
     assert {name for name in names if f"`{name}`" not in manual} == set()
     (bundle,) = files.bundles(manual.split("```json")[1].split("```")[0])
     assert {judgement.verdict.kind for judgement in bundle.judgements} == set(VERDICTS)
+
+
+def test_a_model_whose_cell_is_empty_is_noted(files):
+    table, named = "prompt,x,y,z\nQ,X,Y,\n", {"models": "x,y,z"}
+    (bundle,) = files.bundles(table, columns=named)
+    assert [one.source for one in bundle.prompt.responses] == ["x", "y"]
+    assert "no response from z" in files.reading(table, columns=named).notes[0]

@@ -1,6 +1,9 @@
 import pytest
+import sqlalchemy as sa
 from playwright.sync_api import expect
 
+from prefloop.service.labelling.tables import assignments
+from prefloop.service.projects.tables import projects
 from tests.support.browsing import PHONE, answer_by_key, shown_task, violations
 from tests.support.corpus import current_fit, prompts
 from tests.support.service import Service, eventually
@@ -81,6 +84,18 @@ def test_an_answer_whose_reply_is_lost_is_sent_again_and_stored_once(begin):
     expect(page.locator("#status")).to_be_empty()
     assert len(project.judgements(history=True)) == 1
     expect(page.locator("#count")).to_have_text("1 answered")
+
+
+def test_an_answer_to_a_task_that_the_service_lost_says_so_and_work_goes_on(sqlite_service, begin):
+    project, page = begin(prompts(8))
+    page.wait_for_load_state("networkidle")
+    with sqlite_service.database().write() as connection:  # as a restore of an older backup does
+        ours = sa.select(projects.c.id).where(projects.c.slug == project.slug)
+        connection.execute(assignments.delete().where(assignments.c.project_id.in_(ours)))
+    answer_by_key(page, "1")
+    expect(page.locator("#status")).to_contain_text("the service has lost its task")
+    answer_by_key(page, "2")
+    assert [one.winner for one in stored(project, 1)] == ["b"]
 
 
 def test_answers_outlive_a_dead_server_and_a_closed_tab(database_url, tmp_path, open_page):

@@ -68,3 +68,12 @@ def test_an_embedding_joins_the_fit_when_it_is_ready(sqlite_service):
 
     eventually(is_embedded, 180)
     assert len({one.reward for one in project.score("Why?", ["Because.", "Blue whale."])}) == 2
+
+
+def test_the_overview_says_why_fits_go_without_the_embedding(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    with Service(tmp_path / "home") as service:
+        project = service.project([*prompts(), vote()], embedding="absent/model")
+        overview = f"{service.url}{project.path}"
+        eventually(lambda: "Fits go without the embedding" in service.admin.get(overview).text)
+        assert current_fit(project).settings.embedding is None

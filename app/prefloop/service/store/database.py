@@ -24,6 +24,7 @@ BATCH = 2000
 UNAVAILABLE = (sa.exc.OperationalError, sa.exc.TimeoutError)
 """The errors of a database that is away, full or overloaded. They pass."""
 _KEYS = ("id", "revision")
+"""The endings of the columns that queries join and page by. Texts take far longer to analyse."""
 _SCHEMA_LOCK = int.from_bytes(b"prefloop")
 
 
