@@ -6,7 +6,7 @@ import pytest
 
 from prefloop import PrefloopError
 from tests.support.corpus import current_fit, prompts, qualities, rightly, vote, wrongly
-from tests.support.service import Labeller
+from tests.support.service import Labeller, eventually
 
 
 def figures(project):
@@ -192,6 +192,15 @@ def test_a_paid_participant_gets_their_code_when_the_budget_ends_and_the_sheet_a
         finished = {row["name"]: row["finished"] for row in csv.DictReader(sheet)}
     assert finished == {"gone": "False", "working": "True"}
     assert not project.set_labeller("working", "excluded").finished
+
+
+def test_leases_that_everyone_left_behind_do_not_shut_a_study(service, study):
+    project, enter = study
+    project.open_study(9)
+    project.change(budget=1, lease_seconds=1)
+    seated(service, enter, project, "gone").task()
+    eventually(lambda: not project.progress().leased)
+    assert seated(service, enter, project, "late").label(rightly)["answered"] == 1
 
 
 def test_gold_answers_are_neither_wins_nor_training_pairs(service):

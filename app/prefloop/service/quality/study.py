@@ -13,6 +13,7 @@ from prefloop.service.accounts.access import Caller, digest, unexpired
 from prefloop.service.accounts.tables import labellers, studies, tokens
 from prefloop.service.accounts.tokens import Issued, issue
 from prefloop.service.errors import ForbiddenError, NotFoundError
+from prefloop.service.labelling.tables import assignments, is_open
 from prefloop.service.projects.project import Project, lock_project
 from prefloop.service.store.columns import Row
 from prefloop.service.store.database import Database, upsert
@@ -70,9 +71,7 @@ def take_seat(
             return issue(connection, tokens.c.labeller_id, seat.id, participant)
         if not study.open or project.row.archived:
             raise ForbiddenError("this study is closed")
-        budget = project.settings.budget
-        spent = budget is not None and project.row.handed >= budget
-        if spent or _taken(connection, study) >= study.places:
+        if _is_spent(connection, project) or _taken(connection, study) >= study.places:
             raise ForbiddenError("all places in this study are taken; please return it")
         new = labellers.insert().values(
             project_id=project.id, name=participant, study_session=session and digest(session)
@@ -89,6 +88,15 @@ def _owns(connection: sa.Connection, seat: Row, session: str, held_tokens: Colle
     valid = set(connection.scalars(sa.select(tokens.c.digest).where(*theirs)))
     same_session = session and hmac.compare_digest(digest(session), seat.study_session)
     return bool((valid and same_session) or valid & {digest(token) for token in held_tokens})
+
+
+def _is_spent(connection: sa.Connection, project: Project) -> bool:
+    """Leases that ran out are taken back only when a labeller next asks, and all may have left."""
+    lapsed = sa.select(sa.func.count()).where(
+        is_open(project.id), assignments.c.expires_at <= time.time()
+    )
+    budget = project.settings.budget
+    return budget is not None and project.row.handed - connection.scalars(lapsed).one() >= budget
 
 
 def _taken(connection: sa.Connection, study: Row) -> int:
