@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from prefloop.service.jobs.tables import jobs
 from prefloop.service.ops.backup import backup, restore
+from prefloop.service.store.bulk import insert_many
 from prefloop.service.store.database import Database
 from tests.support.corpus import prompts, vote
 from tests.support.crowd import Crowd
@@ -144,7 +145,7 @@ def test_processes_that_migrate_at_once_all_serve(database_url, tmp_path):
         assert '"level": "error"' not in service.log.read_text()
 
 
-def test_a_lost_database_is_restored_under_a_running_service(postgres, tmp_path):
+def test_a_lost_database_is_restored_under_a_running_service(postgres, tmp_path, monkeypatch):
     url = postgres.new_database()
     server, _, name = url.rpartition("/")
     with Service(tmp_path / "home", database_url=url) as service:
@@ -154,8 +155,15 @@ def test_a_lost_database_is_restored_under_a_running_service(postgres, tmp_path)
             connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
             connection.execute(f"CREATE DATABASE {name}")
         eventually(lambda: "waits for the database" in service.log.read_text())
-        assert {service.admin.get("/projects").status_code for _ in range(3)} == {503}
+        meanwhile = {service.admin.get("/projects").status_code for _ in range(3)}
+
+        def ask_and_insert(*arguments):
+            meanwhile.add(service.admin.get("/projects").status_code)
+            insert_many(*arguments)
+
+        monkeypatch.setattr("prefloop.service.ops.backup.insert_many", ask_and_insert)
         restore(Database(url), tmp_path / "backup")
+        assert meanwhile == {503}
         assert project.add([vote()]).added == 1
 
 

@@ -17,7 +17,7 @@ from prefloop.service.ops.status import check_ready
 from prefloop.service.projects.tables import projects
 from prefloop.service.store.bulk import insert_many
 from prefloop.service.store.database import BATCH, Database
-from prefloop.service.store.migrate import migrate, revision_of
+from prefloop.service.store.migrate import migrate, migrate_within, revision_of
 from prefloop.service.tables import metadata
 
 LEFT_OUT = ("workers", "traffic", "endpoint_keys", "plays")
@@ -45,8 +45,9 @@ def restore(database: Database, source: Path) -> dict[str, int]:
         shutil.copyfile(source, file)
         _require_backup(copy, source)
         migrate(copy)
-        migrate(database)
         with copy.snapshot() as rows, database.alone() as destination:
+            # A running service that saw the tables before their rows would refuse every token.
+            migrate_within(database, destination)
             others = users.select().where(users.c.name != OPERATOR.name)
             in_use = (projects.select(), others, endpoints.select())
             if any(destination.scalar(sa.select(query.exists())) for query in in_use):

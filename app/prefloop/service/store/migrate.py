@@ -35,18 +35,23 @@ def revision_of(connection: sa.Connection) -> str | None:
 
 def migrate(database: Database) -> None:
     with database.alone() as connection:
-        revision = revision_of(connection)
-        if revision == known_revisions()[0]:
-            return
-        if revision is not None:
-            if revision not in known_revisions():
-                raise ConflictError(
-                    f"this database has format {revision}, from a newer Prefloop; "
-                    "upgrade Prefloop to open it"
-                )
-            if database.file:
-                _copy(database.file, database.file.with_suffix(f".format-{revision}.sqlite"))
-        command.upgrade(alembic_config(connection), "head")
+        migrate_within(database, connection)
+
+
+def migrate_within(database: Database, connection: sa.Connection) -> None:
+    """`connection` is from `database.alone()`."""
+    revision = revision_of(connection)
+    if revision == known_revisions()[0]:
+        return
+    if revision is not None:
+        if revision not in known_revisions():
+            raise ConflictError(
+                f"this database has format {revision}, from a newer Prefloop; "
+                "upgrade Prefloop to open it"
+            )
+        if database.file:
+            _copy(database.file, database.file.with_suffix(f".format-{revision}.sqlite"))
+    command.upgrade(alembic_config(connection), "head")
 
 
 def _copy(source: Path, target: Path) -> None:
