@@ -20,6 +20,7 @@ from prefloop.learning.featuriser import (
     learn_featuriser,
     most_used_sources,
     read,
+    scales_scores_well,
 )
 
 KERNELS = ("residual", "similar words", "style by prompt", "source by prompt", "level")
@@ -27,7 +28,7 @@ WORDS, LEVEL = KERNELS.index("similar words"), KERNELS.index("level")
 LEAST_WORD_SPREAD = 0.1
 SHARED_BY_EQUAL_TEXTS = 0.9  # of the residual's variance; the rest lets votes still part them
 LARGEST_PIECE = 100
-REBUILD_AFTER = 0.25  # of the responses are new or changed since the featuriser was learned
+REBUILD_AFTER = 0.25  # responses that came or changed, for each that the featuriser knows
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Features:
     matrix: Singles  # [responses, columns]
     kernels: Singles  # [KERNELS, cells of `blocks`]: how alike one prompt's responses are
     featuriser: Featuriser
-    checksums: Ints  # [responses]: of all that a response's features come from
+    checksums: Ints  # [responses]: of each one's text, source, scores and embedding
     changes: int  # responses that came or changed since the featuriser was learned
     word_spread: float  # what the kernel of similar words was divided by
 
@@ -86,8 +87,10 @@ def update_features(
         return build_features(corpus, embeddings)
     new = np.r_[checksums[:before] != features.checksums, np.ones(len(checksums) - before, bool)]
     changes = features.changes + int(new.sum())
-    if changes > REBUILD_AFTER * (len(new) - changes) or _lacks_columns(
-        featuriser, corpus, embeddings
+    if (
+        changes > REBUILD_AFTER * (len(new) - changes)
+        or _lacks_columns(featuriser, corpus, embeddings)
+        or not scales_scores_well(featuriser, corpus)
     ):
         return build_features(corpus, embeddings)
 

@@ -203,11 +203,23 @@ def _raw_columns(
     numbers = np.array([_name_number(name or "") for name in distinct])
     yield "number", ["number in the source's name"], numbers[source, None]
 
-    scores = np.full((len(source), len(featuriser.scores)), np.nan)
+    yield "score", *_scores(featuriser, corpus)
+
+
+def scales_scores_well(featuriser: Featuriser, corpus: Corpus) -> bool:
+    """A judge's first few scores may all be alike, and would make its later ones huge or void."""
+    names, values = _scores(featuriser, corpus)
+    learned = dict(zip(featuriser.names, featuriser.spread, strict=False))
+    _, spread = _moments("score", values, corpus.prompt)
+    return np.allclose(spread, [learned.get(name, 0) for name in names], rtol=0.25, atol=0)
+
+
+def _scores(featuriser: Featuriser, corpus: Corpus) -> tuple[list[str], Floats]:
+    scores = np.full((len(corpus.prompt), len(featuriser.scores)), np.nan)
     for column, name in enumerate(featuriser.scores):
         scores[:, column] = [(given or {}).get(name, np.nan) for given in corpus.scores]
     scores[np.isinf(scores)] = np.nan
-    yield "score", [f"score: {name}" for name in featuriser.scores], np.clip(scores, -1e100, 1e100)
+    return [f"score: {name}" for name in featuriser.scores], np.clip(scores, -1e100, 1e100)
 
 
 def _blend(columns: list[tuple[str, str]]) -> Floats:

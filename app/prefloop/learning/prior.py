@@ -43,7 +43,7 @@ USUAL_TOTAL, TOTAL_WORTH = 3.0, 10.0
 
 @dataclass(frozen=True)
 class Prior:
-    scales: Floats  # [PARTS], which start with KERNELS
+    scales: Floats  # [PARTS], which start with the KERNELS before LEVEL
     part: Ints  # [columns]
     mean: Floats  # [columns]
 

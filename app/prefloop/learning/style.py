@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-from pyarrow.compute import count_substring_regex
+from pyarrow.compute import count_substring_regex, replace_substring_regex
 
 from prefloop.learning.arrays import Floats
 
@@ -18,6 +18,7 @@ _MARKUP = r"\n#{1,6} |\*\*[^*\n]+\*\*|\n\|"
 _CAPITALISED = r"[a-z,] [A-Z][a-z]"
 _SHOUTED = r"\b[A-Z]{3,}\b"
 _SLOPPY = r"[!?]{2}|\.\.|[a-z][,.][A-Za-z]{2}| [,.!?]|[.!?] [a-z]|\bi\b"
+_OTHER_LETTER = r"[^\x00-\x7f\PL]"
 _APOLOGY = re.compile(r"sorry|apologi|as an ai|i cannot|i can.t|language model|not able to")
 _ENDINGS = tuple(".!?。\"')`*")
 _SELF = frozenset({"i", "me", "my"})
@@ -62,6 +63,8 @@ def measure(texts: Sequence[str], words: Sequence[list[str]]) -> Floats:
     texts = [text.strip(" \t\r\n\u200b\ufeff") for text in texts]
     # Arrow takes ^ for the place where the last match ended, so a line starts with its newline.
     column = pa.array([f"\n{text}".encode(errors="replace") for text in texts], pa.large_string())
+    # RE2's \b would end a word at an accent.
+    column = replace_substring_regex(column, _OTHER_LETTER, "_")
 
     def matches(pattern: str) -> Floats:
         return np.asarray(count_substring_regex(column, pattern), dtype=np.float64)
