@@ -68,10 +68,12 @@ def test_a_deep_list_is_a_list_and_keeps_what_follows():
 def test_ordinary_markdown_is_not_shown_as_written():
     text = TABLE + "| [é](https://example.org/é%20x) | &amp; \\| <a@example.org> |\n\n3) **bo**ld"
     assert "<pre" not in markdown(text)
+    assert "<pre" not in markdown('[a](https://example.org "Guide") [b](https://bücher.example)')
 
 
 def test_items_keep_their_numbers():
     assert '<li value="2023">' in markdown("2019. Born\n2023. Sold")
+    assert re.findall(r'value="(\d)"', markdown("1. a\n2. b\n1. c\n2. d")) == ["2", "1", "2"]
     assert "value" not in markdown("1. One\n1. Two")
 
 

@@ -138,7 +138,8 @@ def _shown(tokens: Sequence[Token]) -> Iterator[str]:
         else:
             yield token.content + token.info  # a fence's language, or an item's number
             if address := token.attrs.get("href") or token.attrs.get("src"):
-                yield f"{address}{unquote(str(address))}"
+                yield f"{address}{unquote(str(address))}{_parser.normalizeLinkText(str(address))}"
+                yield str(token.attrs.get("title", ""))
 
 
 def _code(code: str, language: str, _: str) -> str:
@@ -220,7 +221,9 @@ def _bracket_maths(state: StateInline, silent: bool) -> bool:
 
 
 def _image(_: object, tokens: Sequence[Token], at: int, *__: object) -> str:
-    return str(escape(f"![{tokens[at].content}]({tokens[at].attrs['src']})"))
+    image = tokens[at]
+    title = f' "{image.attrs["title"]}"' if "title" in image.attrs else ""
+    return str(escape(f"![{image.content}]({image.attrs['src']}{title})"))
 
 
 def _heading(_: object, tokens: Sequence[Token], at: int, *__: object) -> str:
@@ -230,13 +233,14 @@ def _heading(_: object, tokens: Sequence[Token], at: int, *__: object) -> str:
 
 
 def _keep_numbers(state: StateCore) -> None:
-    """Items show their own numbers. Only those that repeat the first one count on from it."""
-    firsts: dict[int, str] = {}  # by level
+    """Items show their own numbers. They count on only while all repeat the first one."""
+    firsts: dict[int, str | None] = {}  # by level
     for before, token in pairwise(state.tokens):
         if before.type == "ordered_list_open":
             firsts[token.level] = token.info
         elif token.type == "list_item_open" and token.info not in ("", firsts.get(token.level)):
             token.attrSet("value", token.info)
+            firsts[token.level] = None
 
 
 def _set_directions(state: StateCore) -> None:
