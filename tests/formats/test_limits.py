@@ -117,3 +117,5 @@ def test_a_stored_prompt_that_has_outgrown_the_limit_still_opens_and_takes_votes
     vote = read_line({"prompt_id": "p", "a": "r0", "b": "r1", "winner": "a"})
     assert list(ledger.read("file", [(1, stored), (2, vote)])) == []
     assert len(ledger.judgements()) == 1
+    scored = PromptRecord(id="p", prompt="Q", responses=[responses[0] | {"scores": {"judge": 1}}])
+    assert len(list(ledger.read("scores", [(1, scored)]))) == 1

@@ -46,8 +46,16 @@ def parquet(columns):
 def test_parquet_bytes_that_are_not_text_spoil_only_their_own_cell(files):
     data = parquet(PAIR | {"prompt": [b"Q"], "hash": [[b"\xff\x00"]]})
     assert files.votes(data) == [("Q", "X", "Y", "a")]
-    assert "line 1: bytes in 'hash' are left out" in files.reading(data).notes[0]
-    assert "line 1: chosen is missing" in files.error(parquet(PAIR | {"chosen": [b"\xff"]}))
+    assert "line 1: a value in 'hash' is left out" in files.reading(data).notes[0]
+    refusal = files.error(parquet(PAIR | {"chosen": [b"\xff"]}))
+    assert "line 1: chosen is missing" in refusal
+    assert "'chosen' is left out, since it is not UTF-8" in refusal
+
+
+def test_broken_json_in_parquet_spoils_only_its_own_cell(files):
+    data = parquet(PAIR | {"meta": pa.array(["{bad"], pa.json_())})
+    assert files.votes(data) == [("Q", "X", "Y", "a")]
+    assert "'meta' is left out, since it is not JSON" in files.reading(data).notes[0]
 
 
 def test_hugging_face_images_in_parquet_are_the_prompts_media(files):

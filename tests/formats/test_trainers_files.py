@@ -97,3 +97,10 @@ def test_both_splits_have_the_same_columns(files):
     for split in ("train", "test"):
         rows = files.rows(lines, format="trl-preference", split=split, test_share=0.5)
         assert {tuple(row) for row in rows} == {("prompt", "chosen", "rejected", "images")}
+
+
+@pytest.mark.parametrize("content", [None, "", "Wait."])
+def test_a_native_line_shows_its_calls_once_however_often_it_is_read(files, content):
+    chat = [said("user", "Q"), said("assistant", content, tool_calls=[call("c1")])]
+    (bundle,) = files.bundles(files.export([{"id": "p", "prompt": chat, "responses": []}]))
+    assert bundle.prompt.prompt[1].content.count('"c1"') == 1

@@ -4,8 +4,6 @@ import re
 from itertools import pairwise
 from typing import Any
 
-from pydantic_core import to_json
-
 from prefloop.formats.records import Message
 from prefloop.formats.spelling import shown
 
@@ -32,10 +30,8 @@ def _message(turn: object) -> Message:
     if not isinstance(turn, dict) or not (role := turn.get("role") or turn.get("from")):
         raise ValueError(f"expected a message with a role and content, not {shown(turn)}")
     content = turn.get("content", turn.get("value"))
-    # The calls join the text, which is all that labellers and the reward model read.
     if calls := turn.get("tool_calls"):
-        said = f"{_text(content or '')}\n{to_json(calls).decode()}".lstrip()
-        return message(role, said, tool_calls=calls)
+        return message(role, _text(content or ""), tool_calls=calls)
     if call_id := turn.get("tool_call_id"):
         return message(role, _text(content), tool_call_id=call_id)
     return message(role, _text(content))

@@ -109,7 +109,8 @@ class Ledger:
             except ValueError as error:
                 raise FileError(file, line, str(error)) from None
             # Generated and written responses may have taken a stored prompt past the limit.
-            if additions and len(self.prompts[record.id].responses) > MOST_RESPONSES:
+            grew = any(isinstance(one, NewResponse) for one in additions)
+            if grew and len(self.prompts[record.id].responses) > MOST_RESPONSES:
                 cause = f"prompt {record.id!r} has more than {MOST_RESPONSES:,} responses"
                 raise FileError(file, line, cause)
             yield from additions

@@ -19,6 +19,9 @@ class Notes:
         if line is not None and self._counts[text] <= LINES_NAMED:
             self._lines[text].append(line)
 
+    def on(self, line: int | None) -> list[str]:
+        return [text for text, lines in self._lines.items() if line in lines]
+
     def sentences(self, file: str) -> list[str]:
         return [f"{file}{self._place(text)}: {text}" for text in self._counts]
 

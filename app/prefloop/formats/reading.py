@@ -59,7 +59,8 @@ class Reading:
                 self.notes = source.notes.sentences(self.file.name)
         except ValueError as error:
             line = self._source.line if self._source else None
-            raise FileError(self.file.name, line, explain(error)) from None
+            noted = self._source.notes.on(line) if self._source else []
+            raise FileError(self.file.name, line, "; ".join([explain(error), *noted])) from None
         except (OSError, EOFError, zlib.error) as error:
             cause = getattr(error, "strerror", None) or error
             raise FileError(self.file.name, None, f"cannot be read: {cause}") from None

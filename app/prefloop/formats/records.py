@@ -17,6 +17,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic_core import to_json
 
 from prefloop.feedback.kind import OVERALL, Name, Verdict
 from prefloop.formats.limits import MOST_MEDIA
@@ -39,6 +40,16 @@ class OpenRecord(BaseModel):
 class Message(OpenRecord):
     role: Name
     content: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _show_calls(cls, turn: Any) -> Any:
+        """The calls join the text, which is all that labellers and the reward model read."""
+        if isinstance(turn, dict) and (calls := turn.get("tool_calls")):
+            said, written = turn.get("content") or "", to_json(calls).decode()
+            if isinstance(said, str) and not said.endswith(written):
+                return turn | {"content": f"{said}\n{written}".lstrip()}
+        return turn
 
 
 Prompt = Annotated[

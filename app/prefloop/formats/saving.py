@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+CHUNK = 2**18
+
 
 @contextmanager
 def replacing(target: Path) -> Iterator[BinaryIO]:
@@ -17,9 +19,6 @@ def replacing(target: Path) -> Iterator[BinaryIO]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
-
-
-CHUNK = 2**18
 
 
 def save(parts: Iterable[bytes], target: Path) -> Path:

@@ -7,9 +7,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
+from prefloop.formats.saving import CHUNK
+
 # Text that already has quote marks before a formula gets one more, so that reading can undo it.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
-CHUNK = 64 * 1024
 
 
 def csv_lines(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[bytes]:

@@ -10,21 +10,23 @@ import pyarrow as pa
 from prefloop.formats.containers.json_rows import parse_json
 
 Convert = Callable[[Any], Any]
+OnUnreadable = Callable[[str], None]
+"""Is told what a value is not."""
 
 _BINARY = (pa.binary(), pa.large_binary(), pa.binary_view())
 
 
-def converter(kind: Any, unreadable: Callable[[], None]) -> Convert | None:
-    """None where a value of this type needs no change. Bytes that are not text become null."""
+def converter(kind: Any, unreadable: OnUnreadable) -> Convert | None:
+    """None where a value of this type needs no change. One that cannot be read becomes null."""
     convert = _converter(kind, unreadable)
     return convert and (lambda value: None if value is None else convert(value))
 
 
-def _converter(kind: Any, unreadable: Callable[[], None]) -> Convert | None:
+def _converter(kind: Any, unreadable: OnUnreadable) -> Convert | None:
     if isinstance(kind, pa.JsonType):
-        return parse_json
+        return lambda text: _read(parse_json, text, "JSON", unreadable)
     if kind in _BINARY or isinstance(kind, pa.FixedSizeBinaryType):
-        return lambda content: _text(content, unreadable)
+        return lambda content: _read(bytes.decode, content, "UTF-8", unreadable)
     if isinstance(kind, pa.MapType):
         item = converter(kind.item_type, unreadable) or (lambda value: value)
         return lambda pairs: {str(_key(key)): item(value) for key, value in pairs}
@@ -45,11 +47,11 @@ def _key(key: object) -> object:
     return key.decode(errors="backslashreplace") if isinstance(key, bytes) else key
 
 
-def _text(content: bytes, unreadable: Callable[[], None]) -> str | None:
+def _read(read: Convert, value: object, kind: str, unreadable: OnUnreadable) -> Any:
     try:
-        return content.decode()
-    except UnicodeDecodeError:
-        unreadable()
+        return read(value)
+    except ValueError:
+        unreadable(kind)
         return None
 
 

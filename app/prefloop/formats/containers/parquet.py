@@ -28,7 +28,7 @@ def parquet_rows(source: Source) -> Iterator[Row]:
             converters = {
                 column.name: convert
                 for column in metadata.schema.to_arrow_schema()
-                if (convert := converter(column.type, partial(_note_bytes, source, column.name)))
+                if (convert := converter(column.type, partial(_left_out, source, column.name)))
             }
         check_unpacked(stated, source.size)
         source.share_read = lambda: (source.line or 0) / max(metadata.num_rows, 1)
@@ -52,8 +52,8 @@ def parquet_rows(source: Source) -> Iterator[Row]:
                 yield row
 
 
-def _note_bytes(source: Source, column: str) -> None:
-    source.notes.add(f"bytes in {column!r} are left out, since they are not UTF-8", source.line)
+def _left_out(source: Source, column: str, kind: str) -> None:
+    source.notes.add(f"a value in {column!r} is left out, since it is not {kind}", source.line)
 
 
 def _stated_size(metadata: Any) -> int:

@@ -11,8 +11,7 @@ from prefloop.formats.chat import chat_of, write_transcript
 from prefloop.formats.exports.trainers import Rows
 from prefloop.formats.media import kind_of
 from prefloop.formats.records import PromptRecord
-from prefloop.formats.saving import in_chunks
-from prefloop.formats.spreadsheet import CHUNK
+from prefloop.formats.saving import CHUNK, in_chunks
 
 _COMPLETIONS = ("chosen", "rejected", "completion")
 
