@@ -133,7 +133,7 @@ class _Loop:
             place.duels, place.checks = [], []
             self._save()
         trainers.forget_checkpoints(self.out)
-        check_drift(self.policy, prompts, self.settings.max_new_tokens, run)
+        kl = check_drift(self.policy, prompts, self.settings.max_new_tokens, run)
         seen = seen_prompts(self.policy.tuning.model).union(map(digest, prompts))
         self.pooled.model.save(self.out / "reward", seen)
         save_policy(self.policy, self.out / "policy", seen)
@@ -142,7 +142,8 @@ class _Loop:
             f", and {so_many(earlier, 'other judgement')} in the project" if earlier > 0 else ""
         )
         rounds = so_many(place.round - 1, "round")
-        run.conclude(f"Tuned on {place.labels:,} labels in {rounds}{others}.", labels=place.labels)
+        summary = f"Tuned on {place.labels:,} labels in {rounds}{others}."
+        run.conclude(summary, labels=place.labels, kl=kl)
 
     def _propose(self, prompts: Sequence[PromptRecord], pairs: Sequence[Encoded]) -> None:
         place, settings, policy = self.place, self.settings, self.policy

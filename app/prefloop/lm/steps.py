@@ -154,9 +154,9 @@ def ppo(
             run.advance(done, message)
 
         trainer.train(openings, scorer.token_rewards, range(episodes), run, advance)
-        check_drift(policy, prompts, settings.max_new_tokens, run)
+        kl = check_drift(policy, prompts, settings.max_new_tokens, run)
         _finish(policy, out, seen_prompts(str(reward_folder)).union(map(digest, prompts)))
-        run.conclude(f"Tuned for {trainer.episodes:,} episodes.", episodes=trainer.episodes)
+        run.conclude(f"Tuned for {trainer.episodes:,} episodes.", episodes=trainer.episodes, kl=kl)
 
     given = asdict(tuning) | asdict(settings) | {"reward": str(reward_folder)}
     return _step(source, out, "ppo", work, **given, episodes=episodes, test_share=test_share)
