@@ -105,7 +105,7 @@ def endpoints(
     ] = None,
     key_env: Annotated[str | None, typer.Option(help=_KEY_HELP)] = None,
     concurrency: Annotated[
-        int | None, typer.Option(help="Requests at once from a job; at first 4.")
+        int | None, typer.Option(min=1, help="Requests at once from a job; at first 4.")
     ] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Remove it, with its key.")] = False,
     as_json: Json = False,
@@ -148,7 +148,8 @@ def _set_endpoint(
             concurrency = concurrency or known.concurrency
     if not (url and models):
         raise typer.BadParameter("a new endpoint needs --url and --model")
-    client.set_endpoint(name, url, models, key=key, concurrency=concurrency or 4)
+    more = {"concurrency": concurrency} if concurrency else {}
+    client.set_endpoint(name, url, models, key=key, **more)
 
 
 def _in_project(slug: str, sampling: "Sampling") -> "GenerationReport":

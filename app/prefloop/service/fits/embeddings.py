@@ -8,9 +8,13 @@ import sqlalchemy as sa
 
 from prefloop.learning.arrays import Singles
 from prefloop.learning.embedding import embed
+from prefloop.schemas.jobs import Job
+from prefloop.service.accounts.access import Caller
 from prefloop.service.corpus.tables import of_project, responses
 from prefloop.service.errors import ConflictError
+from prefloop.service.fits.results import latest_fit
 from prefloop.service.fits.tables import embeddings
+from prefloop.service.jobs import queue
 from prefloop.service.jobs.running import Attempt
 from prefloop.service.projects.project import (
     Project,
@@ -19,7 +23,8 @@ from prefloop.service.projects.project import (
     revise_project,
     update_project,
 )
-from prefloop.service.store.database import batched, upsert
+from prefloop.service.store.database import Database, batched, upsert
+from prefloop.service.store.paging import Window
 
 ENOUGH = 0.9
 """With this share of texts embedded, the average stands in for the rest until they are done."""
@@ -30,6 +35,15 @@ def embed_texts(model: str, texts: Sequence[str]) -> Singles:
         return embed(model, texts)
     except (ImportError, OSError) as error:
         raise ConflictError(f"the embedding {model} cannot be loaded: {error}") from error
+
+
+def failed_embedding(database: Database, caller: Caller, project: Project) -> Job | None:
+    """The job whose failure leaves the project's fits without its embedding."""
+    fit, wanted = latest_fit(database, project.id), project.settings.embedding
+    if not wanted or (fit and fit.settings["embedding"] == wanted):
+        return None
+    failed = queue.listing(database, caller, Window(), project=project.slug, state="failed")
+    return next((job for job in failed.items if job.kind == "embed"), None)
 
 
 def run_embed(attempt: Attempt) -> None:

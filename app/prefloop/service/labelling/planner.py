@@ -50,25 +50,26 @@ def run_plan(attempt: Attempt) -> None:
         model = latest_model(attempt.database, connection, project.id)
         plan = _plan(connection, project, model) if model else None
     with attempt.database.write() as connection:
-        now = lock_project(connection, project.id).row
+        locked = lock_project(connection, project.id).row
         if plan is None:
-            update_project(connection, project.id, plan_wanted=False, refill_after=now.handed)
-            if now.fitted_revision >= now.revision:
+            update_project(connection, project.id, plan_wanted=False, refill_after=locked.handed)
+            if locked.fitted_revision >= locked.revision:
                 revise_project(connection, project.id)  # another version of the maths made the fit
-        elif now.queue_epoch == project.row.queue_epoch or not now.queue_frozen:
-            _publish(connection, project, now, plan, started)
+        elif locked.queue_epoch == project.row.queue_epoch or not locked.queue_frozen:
+            _publish(connection, project, locked, plan, started)
         attempt.finish(connection)
 
 
-def outdates_queue(fitted: Project, now: Row, last: Model | None) -> bool:
+def outdates_queue(fitted: Project, locked: Row, last: Model | None) -> bool:
     """Whether a new fit of the project as `fitted` calls for a new plan.
 
     A deep queue is dear to plan, and at the rate that made it deep will soon be refilled.
     """
+    rest = (locked.planned_depth - LEAST_DEPTH) / REPLANNED_PER_SECOND
     return bool(
         last is None
         or max(fitted.row.urgent_revision, fitted.row.corpus_revision) > last.row.revision
-        or time.time() - now.planned_at > (now.planned_depth - LEAST_DEPTH) / REPLANNED_PER_SECOND
+        or time.time() - locked.planned_at > rest
     )
 
 
@@ -89,18 +90,18 @@ class Plan:
 
 
 def _publish(
-    connection: sa.Connection, project: Project, now: Row, plan: Plan, started: float
+    connection: sa.Connection, project: Project, locked: Row, plan: Plan, started: float
 ) -> None:
     refill_queue(connection, plan.rows, plan.stale)
     before = project.row
     # A partial plan is followed by another in any case.
-    refitted = now.fitted_revision != before.fitted_revision and not plan.is_partial
+    refitted = locked.fitted_revision != before.fitted_revision and not plan.is_partial
     update_project(
         connection,
         project.id,
         queue_frozen=False,
         complete_mark=plan.mark if plan.complete else 0,
-        plan_wanted=now.queue_epoch != before.queue_epoch or (refitted and now.plan_wanted),
+        plan_wanted=locked.queue_epoch != before.queue_epoch or (refitted and locked.plan_wanted),
         refill_after=before.handed + (-1 if plan.is_partial else plan.depth // 2),
         planned_at=started,
         planned_handed=before.handed,

@@ -8,11 +8,11 @@ from fastapi import Request, Response
 from prefloop.feedback.kind import Question
 from prefloop.feedback.registry import QUESTIONS
 from prefloop.formats.options import ExportFormat
-from prefloop.schemas.jobs import Job
 from prefloop.service.corpus.browsing import texts_of
 from prefloop.service.fits.accuracy import learning
+from prefloop.service.fits.embeddings import failed_embedding
 from prefloop.service.fits.queries import history
-from prefloop.service.fits.results import latest_fit, latest_insights
+from prefloop.service.fits.results import latest_insights
 from prefloop.service.jobs import queue
 from prefloop.service.projects import manage
 from prefloop.service.projects.progress import progress
@@ -48,21 +48,13 @@ def overview(request: Request, database: Db, caller: Who, project: Opened) -> Re
         learning=learned,
         gold_lacking=qualifying and qualifying - len(gold.list_gold(database, project).items),
         insights=insights,
-        failed_embedding=_failed_embedding(database, caller, project),
+        failed_embedding=failed_embedding(database, caller, project),
         curve=plots.learning_curve(learned, done.answers) if done.judgements else None,
         calibration=plots.calibration(learned.calibration) if learned.calibration else None,
         likes=plots.likes(insights.likes)
         if done.judgements and insights and insights.likes
         else None,
     )
-
-
-def _failed_embedding(database: Db, caller: Who, project: Opened) -> Job | None:
-    fit, wanted = latest_fit(database, project.id), project.settings.embedding
-    if not wanted or (fit and fit.settings["embedding"] == wanted):
-        return None
-    failed = queue.listing(database, caller, Window(ROWS), project=project.slug, state="failed")
-    return next((job for job in failed.items if job.kind == "embed"), None)
 
 
 @router.get("/projects/{slug}/labellers")
