@@ -15,6 +15,7 @@ from prefloop.service.errors import ConflictError, InvalidError, UnavailableErro
 from prefloop.service.ops.backup import KEPT, backup, restore
 from prefloop.service.ops.status import check_ready
 from prefloop.service.store import migrate as migrations
+from prefloop.service.store.columns import Id, among
 from prefloop.service.store.database import Database
 from prefloop.service.store.migrate import alembic_config, known_revisions, migrate
 from tests.support.corpus import current_fit, prompts, rightly
@@ -134,3 +135,12 @@ def test_a_backup_never_overwrites_and_a_stray_file_is_no_backup(tmp_path):
     with pytest.raises(InvalidError, match="not a Prefloop backup"):
         restore(database, stray)
     assert stray.read_text() == "notes"
+
+
+@pytest.mark.parametrize("ids", [[], [2**40], range(2, 100_000)])
+def test_any_number_of_ids_goes_into_one_query(service, ids):
+    numbers = sa.union_all(*(sa.select(sa.literal(n, Id).label("n")) for n in (1, 2, 2**40)))
+    column = numbers.subquery().c.n
+    with service.database().read() as connection:
+        found = connection.scalars(sa.select(column).where(among(column, ids))).all()
+    assert found == [n for n in (1, 2, 2**40) if n in ids]

@@ -1,5 +1,6 @@
 """Requests, their retries, paging and waiting for jobs."""
 
+import gc
 import logging
 import time
 from collections.abc import Callable, Iterator
@@ -75,7 +76,9 @@ class Transport:
         rows, cursor = Rows[Item](), None
         while True:
             asked = {**params, "limit": 5000, "cursor": cursor}
-            page = self.one(Page[kind], "GET", path, params=asked)  # type: ignore[valid-type]
+            content = self.call("GET", path, params=asked)
+            with _no_collections():
+                page = Page[kind].model_validate_json(content)  # type: ignore[valid-type]
             rows += page.items
             if not (cursor := page.next):
                 return rows
@@ -115,6 +118,18 @@ class Transport:
                 reply.close()
             time.sleep(pause)
         return self.http.send(self.http.build_request(method, path, **content), stream=True)
+
+
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """Rows hold no cycles, yet making many has Python search all the earlier ones for some."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _refusal(reply: httpx.Response) -> PrefloopError:

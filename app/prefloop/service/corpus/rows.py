@@ -17,8 +17,7 @@ from prefloop.formats.records import (
 )
 from prefloop.service.accounts.tables import UNCOUNTED_STATES, labellers
 from prefloop.service.corpus.tables import judgements, prompts, published, responses, scores
-from prefloop.service.store.columns import Row, join_ids, split_ids
-from prefloop.service.store.database import batched
+from prefloop.service.store.columns import Row, among, join_ids, split_ids
 
 
 def task_key(kind: str, prompt_id: int, response_ids: Iterable[int]) -> str:
@@ -81,7 +80,9 @@ def prompt_records(
     connection: sa.Connection, rows: Sequence[Row], *only: sa.ColumnElement[bool]
 ) -> list[tuple[PromptRecord, list[int]]]:
     """For rows of `prompts`: each as a record, with the ids of its responses."""
-    theirs = sa.and_(responses.c.prompt_id.in_([r.id for r in rows]), published(responses), *only)
+    theirs = sa.and_(
+        among(responses.c.prompt_id, (r.id for r in rows)), published(responses), *only
+    )
     newest_scores = dict(
         connection.execute(
             sa.select(scores.c.response_id, scores.c.named)
@@ -165,9 +166,5 @@ def judgement_records(connection: sa.Connection, rows: Sequence[Row]) -> list[Ju
 
 
 def response_keys(connection: sa.Connection, ids: Iterable[int]) -> dict[int, str]:
-    query = sa.select(responses.c.id, responses.c.key)
-    return {
-        response_id: key
-        for batch in batched(ids)
-        for response_id, key in connection.execute(query.where(responses.c.id.in_(batch))).all()
-    }
+    query = sa.select(responses.c.id, responses.c.key).where(among(responses.c.id, ids))
+    return dict(connection.execute(query).all())

@@ -18,6 +18,7 @@ from prefloop.service.corpus.tables import counted, judgements, of_project, prom
 from prefloop.service.fits.results import Results, find_fit, load_results
 from prefloop.service.media import reading
 from prefloop.service.projects.project import Project
+from prefloop.service.store.columns import among
 from prefloop.service.store.database import Database, batched
 
 PROMPTS_AT_ONCE = 200
@@ -66,10 +67,10 @@ def _bundles(
     with database.snapshot() as connection:
         everything = sa.select(prompts.c.id).where(of_project(prompts, project_id))
         for ids in batched(sorted(connection.scalars(everything)), PROMPTS_AT_ONCE):
-            rows = connection.execute(sa.select(prompts).where(prompts.c.id.in_(ids))).all()
+            rows = connection.execute(sa.select(prompts).where(among(prompts.c.id, ids))).all()
             rows = sorted(rows, key=lambda row: row.id)
             # An expression keeps the planner from walking the whole project in the order of ids.
-            query = JUDGEMENTS.where(judgements.c.prompt_id.in_(ids), wanted)
+            query = JUDGEMENTS.where(among(judgements.c.prompt_id, ids), wanted)
             judged = connection.execute(query.order_by(judgements.c.id + 0)).all()
             by_prompt = defaultdict(list)
             for judgement in judgement_records(connection, judged):

@@ -73,6 +73,27 @@ def _with_a_hint(condition: Broad, compiler: SQLCompiler, **options: Any) -> str
     return f"likelihood({compiler.process(condition.clauses, **options)}, 0.1)"
 
 
+class _Among(sa.sql.functions.FunctionElement[bool]):
+    inherit_cache = True
+
+
+def among(column: sa.ColumnElement[int], ids: Iterable[int]) -> sa.ColumnElement[bool]:
+    """IN for any number of ids. With a parameter for each, sending them takes longest of all."""
+    return _Among(column, sa.literal(join_ids(ids), sa.Text))
+
+
+@compiles(_Among)
+def _any_of_an_array(condition: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, ids = (compiler.process(one, **options) for one in condition.clauses)
+    return f"({column} = ANY(string_to_array({ids}, ',')::bigint[]))"
+
+
+@compiles(_Among, "sqlite")
+def _in_a_json_list(condition: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, ids = (compiler.process(one, **options) for one in condition.clauses)
+    return f"({column} IN (SELECT value FROM json_each('[' || {ids} || ']')))"
+
+
 def join_ids(ids: Iterable[int]) -> str:
     return ",".join(map(str, ids))
 
