@@ -166,7 +166,8 @@ class ProjectClient:
         return self._ask_models("/read-comments", on_progress, model=model, max_tokens=max_tokens)
 
     def prompts(self, search: str | None = None) -> Rows[PromptRecord]:
-        return self._rest.every(PromptRecord, f"{self.path}/prompts", search=search)
+        # Few at a time, since each brings its whole chat and all its responses.
+        return self._rest.every(PromptRecord, f"{self.path}/prompts", search=search, limit=500)
 
     def judgements(
         self,

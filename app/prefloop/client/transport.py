@@ -75,7 +75,7 @@ class Transport:
     def every(self, kind: type[Item], path: str, /, **params: Any) -> Rows[Item]:
         rows, cursor = Rows[Item](), None
         while True:
-            asked = {**params, "limit": 5000, "cursor": cursor}
+            asked = {"limit": 5000, **params, "cursor": cursor}
             content = self.call("GET", path, params=asked)
             with _no_collections():
                 page = Page[kind].model_validate_json(content)  # type: ignore[valid-type]
