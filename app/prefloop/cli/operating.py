@@ -101,7 +101,9 @@ def restore(
 
 
 def _report(done: str, rows: dict[str, int], as_json: bool) -> None:
+    from prefloop.schemas.common import so_many
+
     counts = ", ".join(
-        f"{rows[table]:,} {table}" for table in ("projects", "responses", "judgements")
+        so_many(rows[f"{one}s"], one) for one in ("project", "response", "judgement")
     )
     print_json(rows) if as_json else typer.echo(f"{done} {counts}.")
