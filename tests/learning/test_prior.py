@@ -6,6 +6,7 @@ from prefloop.learning import prior
 from prefloop.learning.features import build_features
 from prefloop.learning.replay import replay
 from prefloop.learning.simulated_crowd import SimulatedCrowd
+from prefloop.learning.terms import rows_of
 from tests.learning.making import corpus_of, crowd_votes, fit, project
 
 
@@ -38,9 +39,10 @@ def test_a_text_that_is_only_its_source_s_name_has_no_style():
 
 
 def test_a_labeller_who_never_errs_does_not_inflate_the_rewards_from_refit_to_refit():
-    features, _, rng = project([4] * 40)
-    asked = crowd_votes(features, 1e4 * features.matrix[:, 0].astype(float), 400, rng)
-    first = latest = fit(features, asked)
-    for _ in range(8):
-        latest = fit(features, asked, warm=latest)
-    assert latest.reward.std() < 2 * first.reward.std()
+    features, _, rng = project([4] * 40, sources=4)
+    asked = crowd_votes(features, 1e4 * features.source, 1000, rng, careful=1, noise=0)
+    latest, spread = None, {}
+    for count in range(50, 1001, 50):
+        latest = fit(features, rows_of(asked, np.arange(count)), warm=latest)
+        spread[count] = latest.reward.std()
+    assert spread[1000] < 1.25 * spread[300]
