@@ -99,6 +99,16 @@ def test_both_splits_have_the_same_columns(files):
         assert {tuple(row) for row in rows} == {("prompt", "chosen", "rejected", "images")}
 
 
+def test_an_image_that_nobody_judged_adds_no_column(files):
+    unjudged = {
+        "id": "p",
+        "prompt": "Look",
+        "responses": [],
+        "media": [media_url(b"GIF89a\x01\x00")],
+    }
+    assert files.rows([pair("Q")], [unjudged], format="trl-preference") == [pair("Q")]
+
+
 @pytest.mark.parametrize("content", [None, "", "Wait."])
 def test_a_native_line_shows_its_calls_once_however_often_it_is_read(files, content):
     chat = [said("user", "Q"), said("assistant", content, tool_calls=[call("c1")])]

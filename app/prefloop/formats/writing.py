@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from pydantic_core import to_json
 
@@ -66,12 +67,12 @@ def write(bundles: Iterable[Bundle], options: ExportOptions) -> Iterator[bytes]:
     export = EXPORTS[options.format]
 
     def rows_of(bundle: Bundle) -> Rows:
-        wanted = in_split(bundle.prompt, options)
-        return export.rows(Examples(bundle, options)) if wanted else iter(())
+        yield from export.rows(Examples(bundle, options))
 
+    wanted = partial(in_split, options=options)
     if export.for_trl:
-        return even_lines((bundle.prompt, rows_of(bundle)) for bundle in bundles)
-    rows = (row for bundle in bundles for row in rows_of(bundle))
+        return even_lines(((bundle.prompt, rows_of(bundle)) for bundle in bundles), wanted)
+    rows = (row for bundle in bundles if wanted(bundle.prompt) for row in rows_of(bundle))
     if columns := export.csv_columns:
         return csv_lines(columns, (list(map(row.get, columns)) for row in rows))
     return in_chunks(to_json(row, inf_nan_mode="null") + b"\n" for row in rows)

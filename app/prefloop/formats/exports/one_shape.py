@@ -1,7 +1,7 @@
 """Gives all rows of a TRL file one shape. They wait on disk until that shape is known."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -20,8 +20,10 @@ def media_column(mention: str) -> str:
     return f"{kind_of(mention)}s"
 
 
-def even_lines(prompts: Iterable[tuple[PromptRecord, Rows]]) -> Iterator[bytes]:
-    """From each prompt and its rows. One with none counts too, so that splits write alike."""
+def even_lines(
+    prompts: Iterable[tuple[PromptRecord, Rows]], wanted: Callable[[PromptRecord], bool]
+) -> Iterator[bytes]:
+    """From each prompt and its rows. Unwanted ones shape the file too, so splits write alike."""
     with tempfile.TemporaryFile() as file:
         any_chat, bare = False, bytearray()  # for each row, whether its prompt is bare text
         first_with: dict[str, tuple[int, int]] = {}  # a row's number and place, by media column
@@ -29,9 +31,12 @@ def even_lines(prompts: Iterable[tuple[PromptRecord, Rows]]) -> Iterator[bytes]:
         for prompt, rows in prompts:
             is_chat = isinstance(prompt.prompt, list)
             any_chat |= is_chat
-            columns |= (own := set(map(media_column, prompt.media or ())))
-            for row in rows:
-                for column in sorted(own):
+            own, is_wanted = sorted(set(map(media_column, prompt.media or ()))), wanted(prompt)
+            for row in rows if own or is_wanted else ():
+                columns.update(own)
+                if not is_wanted:
+                    break
+                for column in own:
                     first_with.setdefault(column, (len(bare), file.tell()))
                 bare.append(isinstance(row["prompt"], str) and not is_chat)
                 file.write(to_json(row, inf_nan_mode="null") + b"\n")
