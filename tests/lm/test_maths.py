@@ -13,6 +13,7 @@ from prefloop.lm.examples import pairs_in
 from prefloop.lm.head import informative_pairs, solve_head
 from prefloop.lm.policy import load_policy, log_probs
 from prefloop.lm.ppo import Ppo, generalised_advantages
+from prefloop.lm.processes import state
 from prefloop.lm.reward_model import new_reward_model
 from prefloop.lm.sampling import sample
 from prefloop.lm.settings import PpoSettings, Tuning
@@ -62,14 +63,14 @@ def test_dpo_reaches_the_policy_of_the_worked_example(toy, shared, run, tmp_path
 @pytest.mark.parametrize(("beta", "optimum"), [(1, AT_BETA_1), (4, AT_BETA_4)])
 def test_ppo_reaches_the_policy_of_the_worked_example(toy, shared, run, beta, optimum):
     model, rows = toy
-    policy = load_policy(Tuning(model, batch_size=128, learning_rate=0.01))
-    reward = torch.full((len(policy.codec.tokenizer),), -5.0)
+    policy = load_policy(Tuning(model, batch_size=128, learning_rate=0.001))
+    reward = torch.full((len(policy.codec.tokenizer),), -5.0, device=state().device)
     for one in prefloop.fit(*shared.glob("worked-example/*.jsonl"), plain=True).responses:
         reward[rows[one["id"]].response] = one["reward"]
     ppo = Ppo(policy, PpoSettings(max_new_tokens=1, beta=beta, rollouts=256))
     prompts = [rows["curt"].prompt]
     ppo.train(prompts, lambda batch: reward[batch.ids[:, -1:]], range(16_000), run, run.advance)
-    assert np.exp(log_probs(policy, [*rows.values()])) == pytest.approx(optimum, abs=0.01)
+    assert np.exp(log_probs(policy, [*rows.values()])) == pytest.approx(optimum, abs=0.006)
 
 
 def test_an_adaptive_beta_holds_the_kl_near_its_target(base_model, run):
@@ -105,7 +106,7 @@ def test_padding_changes_no_chance_and_no_reward(request, model):
     drawn = [sum(one.log_probs[: 6 - at]) for at, one in enumerate(samples)]
     assert log_probs(policy, rows) == pytest.approx(drawn, abs=1e-3)
     alone = [scorer.rewards([row])[0] for row in rows]
-    by_token = scorer.token_rewards(Batch.of(rows, torch.device("cpu")))
+    by_token = scorer.token_rewards(Batch.of(rows, state().device))
     assert by_token.sum(1).tolist() == pytest.approx(alone, abs=1e-4)
 
 
