@@ -270,6 +270,8 @@ def test_two_processes_share_a_loop_with_its_own_service(base_model, tmp_path, m
         --model {base_model} --method {method} --oracle {TASTES}:goodness --labels 99
         --max-new-tokens 5 --batch-size 4 --learning-rate 0.02 --out {tmp_path / "run"}"""
     environment = {k: v for k, v in os.environ.items() if not k.startswith("PREFLOOP_")}
+    if torch.cuda.device_count() == 1:
+        environment["CUDA_VISIBLE_DEVICES"] = ""  # two processes cannot share it
     done = subprocess.run(launch.split(), env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
     assert done.stdout.count("Tuned on 99 labels") == 1

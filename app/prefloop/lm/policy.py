@@ -13,9 +13,10 @@ import torch
 import transformers
 from peft import LoraConfig, get_peft_model
 from torch import Tensor
-from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 from transformers.pytorch_utils import Conv1D
 
+from prefloop.lm.hardware import allow_tf32, number_type
 from prefloop.lm.processes import on_first, spread, state
 from prefloop.lm.settings import Tuning
 from prefloop.lm.tokens import Batch, Codec, Tokens, by_length, model_inputs
@@ -48,6 +49,7 @@ class Policy:
 
 
 def load_policy(tuning: Tuning, adapted: Layers | None = "upper") -> Policy:
+    allow_tf32()
     with loading(tuning.model):
         model = load_weights(AutoModelForCausalLM, tuning.model)
         codec = load_codec(model, tuning)
@@ -69,18 +71,11 @@ def loading(name: str) -> Iterator[None]:
 
 
 def load_weights(kind: Any, name: str, **options: Any) -> Any:
-    """One that was tuned here stays in float32: bfloat16 would round much of the tuning away."""
-    dtype = torch.float32 if Path(name, SEEN).is_file() else number_type()
+    dtype = number_type(AutoConfig.from_pretrained(name).dtype)
     model, found = kind.from_pretrained(name, dtype=dtype, output_loading_info=True, **options)
     if missing := sorted(found["missing_keys"]):
         raise ValueError(f"it has no weights for {missing[0]}, and {len(missing) - 1} more")
     return model
-
-
-def number_type() -> torch.dtype:
-    """Most CPUs only emulate bfloat16, at a fraction of the speed."""
-    is_fast = torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.bfloat16 if is_fast else torch.float32
 
 
 def load_codec(model: Any, tuning: Tuning) -> Codec:

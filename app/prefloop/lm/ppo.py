@@ -9,6 +9,7 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor
 
+from prefloop.lm.hardware import on_gpu
 from prefloop.lm.policy import Policy, token_log_probs
 from prefloop.lm.processes import reseed, state
 from prefloop.lm.sampling import Sample, sample
@@ -48,7 +49,7 @@ class Ppo:
     def __init__(self, policy: Policy, settings: PpoSettings) -> None:
         self.policy, self.settings = policy, settings
         self.episodes, self.beta = 0, settings.beta
-        self.accelerator = Accelerator(mixed_precision="no", cpu=state().device.type == "cpu")
+        self.accelerator = Accelerator(mixed_precision="no", cpu=not on_gpu())
         value = torch.nn.Linear(policy.model.get_output_embeddings().in_features + 1, 1)
         for weights in value.parameters():
             torch.nn.init.zeros_(weights)

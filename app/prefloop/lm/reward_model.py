@@ -16,6 +16,7 @@ from torch import Tensor
 from transformers import AutoConfig, AutoModel, GenerationConfig
 from transformers.modeling_outputs import SequenceClassifierOutput
 
+from prefloop.lm.hardware import allow_tf32
 from prefloop.lm.head import Head
 from prefloop.lm.policy import (
     TOKENS_PER_ROW,
@@ -112,6 +113,7 @@ class RewardModel(torch.nn.Module):
 
 
 def new_reward_model(tuning: Tuning) -> RewardModel:
+    allow_tf32()
     with loading(tuning.model):
         whole = AutoConfig.from_pretrained(tuning.model)
         config = whole.get_text_config()

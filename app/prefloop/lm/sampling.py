@@ -1,6 +1,6 @@
 """Drawing responses from a policy, from its whole distribution."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -13,12 +13,15 @@ from transformers import (
 )
 
 from prefloop.formats.records import PromptRecord
+from prefloop.lm.hardware import on_gpu, room_beside
 from prefloop.lm.policy import Policy
 from prefloop.lm.processes import spread, state
 from prefloop.lm.tokens import Batch, Codec, Reply, Tokens, by_length
 
-ROOMIER = 4
+ROOMIER, ROOMIER_ON_GPU = 4, 64
 """Sampling keeps one token's logits for each row, so its batches can be this much larger."""
+LOGIT_BYTES = 24
+"""Of the copies of one logit that a draw makes."""
 
 
 class Sample(NamedTuple):
@@ -60,6 +63,19 @@ class _Ends(StoppingCriteria):
         return torch.tensor([one is not None for one in self.lengths], device=input_ids.device)
 
 
+def _batches(policy: Policy, rows: Sequence[Tokens], new_tokens: int) -> Iterator[list[int]]:
+    """A GPU takes about as long over a step of a few rows as of hundreds, so it gets what fits."""
+    if not on_gpu():
+        return by_length(rows, ROOMIER * policy.batch_tokens, new_tokens)
+    config = policy.model.config.get_text_config()
+    # Each layer's key and value, and one layer's activations.
+    token_bytes = (2 * config.num_hidden_layers + 16) * config.hidden_size
+    token_bytes *= policy.model.dtype.itemsize
+    tokens = min(ROOMIER_ON_GPU * policy.batch_tokens, room_beside(policy.model) / token_bytes)
+    logits = LOGIT_BYTES * config.vocab_size // token_bytes
+    return by_length(rows, int(tokens), new_tokens + logits)
+
+
 def sample(
     policy: Policy, prompts: Sequence[list[int]], new_tokens: int, temperature: float = 1
 ) -> list[Sample]:
@@ -69,7 +85,7 @@ def sample(
     """
     rows, stops = [Tokens(prompt, []) for prompt in prompts], policy.codec.stops
     samples: dict[int, Sample] = {}
-    for chosen in by_length(rows, ROOMIER * policy.batch_tokens, extra=new_tokens):
+    for chosen in _batches(policy, rows, new_tokens):
         batch, draw = Batch.of([rows[at] for at in chosen], state().device), _Draw(temperature)
         ends = _Ends(policy.codec, [prompts[at] for at in chosen], batch.ids.shape[1])
         written = policy.model.generate(

@@ -11,15 +11,15 @@ from transformers import PrinterCallback, TrainerCallback
 from transformers.trainer_pt_utils import LengthGroupedSampler
 from transformers.trainer_utils import get_last_checkpoint
 
-from prefloop.lm.policy import number_type
-from prefloop.lm.processes import on_first, state
+from prefloop.lm.hardware import on_gpu, room_beside
+from prefloop.lm.processes import on_first
 from prefloop.lm.settings import Tuning
 from prefloop.lm.tokens import Tokens
 
 CHECKPOINTS = "checkpoints"
 CHECKPOINT_SECONDS = 120
-KEPT_ACTIVATIONS = 2e8
-"""Tokens times layers times width. Past it, about 20 GB, activations are worked out again."""
+ACTIVATIONS = 25
+"""Numbers kept for each token, layer and unit of width, unless they must be worked out again."""
 
 OnLog = Callable[[int, float, Mapping[str, float]], None]
 """Takes the step, the share done and TRL's figures."""
@@ -68,16 +68,17 @@ def arguments(
     """`sides` is the number of responses in a row."""
     config, longest = model.config.get_text_config(), max(row["length"] for row in rows)
     size = sides * tuning.batch_size * longest * config.num_hidden_layers * config.hidden_size
+    dtype = next(model.parameters()).dtype
     return {
         "output_dir": str(folder / CHECKPOINTS),
         "seed": tuning.seed,
         "per_device_train_batch_size": tuning.batch_size,
         "remove_unused_columns": False,
-        "pad_to_multiple_of": None if state().device.type == "cpu" else 16,
+        "pad_to_multiple_of": 16 if on_gpu() else None,
         "max_length": None,
-        "use_cpu": state().device.type == "cpu",
-        "bf16": number_type() == torch.bfloat16,
-        "activation_checkpointing": size > KEPT_ACTIVATIONS,
+        "use_cpu": not on_gpu(),
+        "bf16": dtype == torch.bfloat16,
+        "activation_checkpointing": size * ACTIVATIONS * dtype.itemsize > room_beside(model),
         "ddp_find_unused_parameters": False,
         "warmup_steps": 0.05,
         "logging_steps": 0.05,
