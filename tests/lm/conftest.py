@@ -3,7 +3,13 @@
 import pytest
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
-from transformers import AutoModelForCausalLM, GPT2Config, LlamaConfig, PreTrainedTokenizerFast
+from transformers import (
+    AutoModelForCausalLM,
+    AutoTokenizer,
+    GPT2Config,
+    LlamaConfig,
+    PreTrainedTokenizerFast,
+)
 
 WORDS = ["good", "bad", "tea", "rain", "cat", "sun"]
 TEMPLATE = (
@@ -65,6 +71,21 @@ def babbler(folder, template):
         return anything.where(torch.rand(8, CONTEXT) < 0.5, ids[anything % len(ids)])
 
     return make_model(folder, config, tokenizer, rows, chances)
+
+
+def good_share(folder):
+    """The chance that the model's first word is good. Untuned, it is 1 in 6."""
+    tokenizer, model = (
+        AutoTokenizer.from_pretrained(folder),
+        AutoModelForCausalLM.from_pretrained(folder),
+    )
+    chat = [{"role": "user", "content": "Say more"}]
+    text = "Say more"
+    if tokenizer.chat_template:
+        text = tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
+    with torch.no_grad():
+        chances = model(torch.tensor([tokenizer.encode(text)])).logits[0, -1].softmax(0)
+    return chances[tokenizer.encode(" good")[0]].item()
 
 
 @pytest.fixture(scope="session")

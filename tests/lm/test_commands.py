@@ -9,34 +9,19 @@ from pathlib import Path
 
 import pytest
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from prefloop.lm import trainers
 from prefloop.lm.reward_model import load_reward_model
 from prefloop.training.errors import TrainingError
 from prefloop.training.runs import Run, record_in
 from tests.lm import tastes
+from tests.lm.conftest import good_share
 from tests.support.corpus import write_lines
 from tests.support.postgres import free_port
 
 TASTES = "tests.lm.tastes"
 PROMPTS = [{"id": f"p{n}", "prompt": f"Say {n}", "responses": []} for n in range(30)]
 SHORT, BRISK = ("--max-new-tokens", 5), ("--learning-rate", 0.02)
-
-
-def good_share(folder):
-    """The chance that the model's first word is good. Untuned, it is 1 in 6."""
-    tokenizer, model = (
-        AutoTokenizer.from_pretrained(folder),
-        AutoModelForCausalLM.from_pretrained(folder),
-    )
-    chat = [{"role": "user", "content": "Say more"}]
-    text = "Say more"
-    if tokenizer.chat_template:
-        text = tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
-    with torch.no_grad():
-        chances = model(torch.tensor([tokenizer.encode(text)])).logits[0, -1].softmax(0)
-    return chances[tokenizer.encode(" good")[0]].item()
 
 
 def judge(task):

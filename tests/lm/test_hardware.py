@@ -1,5 +1,7 @@
 """The choices that depend on a GPU. Those tests that are not marked only pretend to have one."""
 
+from itertools import product
+
 import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -10,6 +12,8 @@ from prefloop.lm.policy import load_policy, save_policy
 from prefloop.lm.reward_model import new_reward_model
 from prefloop.lm.settings import Tuning
 from prefloop.lm.tokens import Tokens
+from tests.lm.conftest import WORDS, good_share
+from tests.support.corpus import write_lines
 
 
 def stored_as(dtype, model, folder, offset=0):
@@ -39,6 +43,28 @@ def test_only_weights_made_for_bfloat16_get_it(base_model, tmp_path, monkeypatch
     )
     save_policy(policy, tmp_path / "tuned", [])
     assert load_policy(Tuning(str(tmp_path / "tuned"))).model.dtype == torch.float32
+
+
+def test_every_step_runs_in_bfloat16(command, base_model, tmp_path, monkeypatch):
+    monkeypatch.setattr("prefloop.lm.policy.number_type", lambda _: torch.bfloat16)
+    rows = [
+        {
+            "prompt": f"Say {n}",
+            "chosen": f" good {one} good good",
+            "rejected": f" {other} {one}" * 2,
+        }
+        for n, (one, other) in enumerate([*product(WORDS[1:], repeat=2)] * 2)
+    ]
+    given = [write_lines(tmp_path / "pairs.jsonl", rows), "--model", base_model]
+    brief = ["--max-new-tokens", 5, "--learning-rate", 0.02]
+    for step, more in {
+        "sft": ["--preferred", "--learning-rate", 0.02],
+        "reward": [],
+        "dpo": brief,
+        "ppo": [*brief, "--reward", tmp_path / "reward" / "reward", "--episodes", 512],
+    }.items():
+        command("lm", step, *given, *more, "--out", tmp_path / step)
+    assert all(good_share(tmp_path / step / "policy") > 0.35 for step in ("sft", "dpo", "ppo"))
 
 
 def test_batches_follow_the_gpus_memory(base_model, tmp_path, monkeypatch):

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from accelerate import Accelerator
+from accelerate.utils import gather, pad_across_processes
 from torch import Tensor
 
-from prefloop.lm.hardware import on_gpu
 from prefloop.lm.policy import Policy, token_log_probs
-from prefloop.lm.processes import reseed, state
+from prefloop.lm.processes import in_step, reseed, state
 from prefloop.lm.sampling import Sample, sample
 from prefloop.lm.settings import PpoSettings
 from prefloop.lm.tokens import Batch
@@ -49,14 +48,13 @@ class Ppo:
     def __init__(self, policy: Policy, settings: PpoSettings) -> None:
         self.policy, self.settings = policy, settings
         self.episodes, self.beta = 0, settings.beta
-        self.accelerator = Accelerator(mixed_precision="no", cpu=not on_gpu())
         value = torch.nn.Linear(policy.model.get_output_embeddings().in_features + 1, 1)
         for weights in value.parameters():
             torch.nn.init.zeros_(weights)
         self.value = value.to(state().device)
         self.optimiser = torch.optim.Adam(policy.trainable().values())
         self.optimiser.add_param_group({"params": list(value.parameters()), "lr": VALUE_RATE})
-        self._shared_model, self._shared_value = self.accelerator.prepare(policy.model, self.value)
+        self._shared_model, self._shared_value = in_step(policy.model), in_step(self.value)
 
     def train(
         self,
@@ -142,14 +140,13 @@ class Ppo:
         # Per response, not per token: a batch of short responses must not weigh more.
         loss = (value_error - gain)[responding].sum() / len(responding)
         self.optimiser.zero_grad()
-        self.accelerator.backward(loss / self.settings.max_new_tokens)
+        (loss / self.settings.max_new_tokens).backward()
         torch.nn.utils.clip_grad_norm_(self.policy.trainable().values(), 1.0)
         self.optimiser.step()
 
     def _everyones(self, parts: list[Tensor]) -> Tensor:
         own = torch.cat(parts).float()
-        padded = self.accelerator.pad_across_processes(own, pad_index=math.nan)
-        every: Tensor = self.accelerator.gather(padded)
+        every: Tensor = gather(pad_across_processes(own, pad_index=math.nan))
         return every[~every.isnan()] if state().num_processes > 1 else every
 
     def state_dict(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from accelerate import PartialState
 from accelerate.utils import broadcast_object_list, gather_object, set_seed
+from torch.nn.parallel import DistributedDataParallel
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,6 +29,11 @@ def spread(items: Sequence[Item], work: Callable[[Sequence[Item]], list[Result]]
     part = items[len(items) * at // count : len(items) * (at + 1) // count]
     results: list[Result] = gather_object(work(part) if part else [])
     return results
+
+
+def in_step(model: torch.nn.Module) -> torch.nn.Module:
+    """Gradients through it are the mean over all processes."""
+    return DistributedDataParallel(model) if state().num_processes > 1 else model
 
 
 def reseed(*place: int) -> np.random.Generator:
