@@ -1,14 +1,16 @@
 """`prefloop lm loop` on distilgpt2 with a simulated labeller, judged on unseen prompts.
 
-python -m bench.lm.win_rates FOLDER dpo:cheerful ppo:together dpo:together:random@200,400,600
+python -m bench.lm.win_rates FOLDER dpo:cheerful dpo:together:random@200,400,600 [--seeds 0 1 2]
 
 A run is METHOD:TASTE[:PAIRS][@LABELS]. With several LABELS, the one run goes on to each in turn.
 """
 
+import argparse
 import os
 import subprocess
 import sys
 import time
+from itertools import product
 from pathlib import Path
 
 import torch
@@ -18,14 +20,14 @@ from bench.lm import judging, tastes
 from bench.lm.openings import write_prompts
 
 
-def measure(folder, named):
+def measure(folder, named, seed):
     name, _, stages = named.partition("@")
     method, taste, pairs = [*name.split(":"), "chosen"][:3]
-    out, seconds, busy = folder / name.replace(":", "-"), 0.0, 0.0
+    out, seconds, busy = folder / f"{method}-{taste}-{pairs}-{seed}", 0.0, 0.0
     for labels in (stages or "600").split(","):
         command = f"""lm loop {write_prompts(folder / "prompts.jsonl")} --model {judging.START}
             --method {method} --oracle bench.lm.tastes:{taste} --labels {labels} --pairs {pairs}
-            --max-new-tokens {judging.TOKENS} --out {out}"""
+            --max-new-tokens {judging.TOKENS} --seed {seed} --out {out}"""
         started, before = time.monotonic(), sum(os.times()[2:4])
         subprocess.run([sys.executable, "-m", "prefloop", *command.split()], check=True, stdout=2)
         seconds += time.monotonic() - started
@@ -34,7 +36,7 @@ def measure(folder, named):
         wins, error = judging.win_rate(responses, getattr(tastes, taste))
         perplexity, fresh = judging.fluency(responses)
         print(
-            f"| {method} | {taste} | {pairs} | {labels} | {wins:.1%} ± {error:.1%} "
+            f"| {method} | {taste} | {pairs} | {seed} | {labels} | {wins:.1%} ± {error:.1%} "
             f"| {perplexity:.0f} | {fresh:.1%} | {seconds / 60:.1f} | {busy / 60:.1f} |",
             flush=True,
         )
@@ -44,13 +46,18 @@ def measure(folder, named):
 if __name__ == "__main__":
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("runs", nargs="+")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    given = parser.parse_args()
+    given.folder.mkdir(parents=True, exist_ok=True)
     print(f"Threads: {torch.get_num_threads()}")
-    print("| Method | Taste | Pairs | Labels | Wins | Perplexity | New word pairs | Min | CPU |")
-    for named in sys.argv[2:]:
-        measure(Path(sys.argv[1]), named)
+    print("| Method | Taste | Pairs | Seed | Labels | Wins | Perplexity | New pairs | Min | CPU |")
+    for seed, named in product(given.seeds, given.runs):
+        measure(given.folder, named, seed)
     print(
-        "| start | | | | 50% | {:.0f} | {:.1%} | |".format(
+        "| start | | | | | 50% | {:.0f} | {:.1%} | |".format(
             *judging.fluency(judging.starting_samples())
         )
     )
