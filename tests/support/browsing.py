@@ -25,5 +25,6 @@ def answer_by_key(page, *keys):
 
 
 def violations(page):
-    found = Axe().run(page, options={"runOnly": LEVEL_AA}).response["violations"]
+    options = {"runOnly": LEVEL_AA, "resultTypes": ["violations"]}
+    found = Axe().run(page, options=options).response["violations"]
     return [(one["id"], [node["html"][:150] for node in one["nodes"][:3]]) for one in found]
