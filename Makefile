@@ -9,9 +9,8 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/base
 	$(BIN)/prefloop demo
 
-# Tests often wait for a server, so three keep two cores busy.
 test: .venv/dev system model
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal -rs $(ARGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal -rs $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from pathlib import Path
@@ -9,6 +10,9 @@ pytest_plugins = ["tests.support.fixtures"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# With PyTorch loaded, collecting at the default pace takes a tenth of the time.
+gc.set_threshold(50_000, 20, 20)
 
 SHARED = Path(__file__).parents[2] / "shared"
 

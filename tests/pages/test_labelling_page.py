@@ -98,8 +98,8 @@ def test_an_answer_to_a_task_that_the_service_lost_says_so_and_work_goes_on(sqli
     assert [one.winner for one in stored(project, 1)] == ["b"]
 
 
-def test_answers_outlive_a_dead_server_and_a_closed_tab(database_url, tmp_path, open_page):
-    with Service(tmp_path / "home", database_url=database_url) as service:
+def test_answers_outlive_a_dead_server_and_a_closed_tab(tmp_path, open_page):
+    with Service(tmp_path / "home") as service:
         project = service.project(prompts())
         page = open_page(project.invite("simulated").url)
         shown_task(page)

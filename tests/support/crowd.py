@@ -44,7 +44,7 @@ class Crowd:
 
     def _label(self, labeller):
         held, path = [], f"/projects/{labeller.slug}/assignments"
-        while not self._stop.wait(0.03):
+        while not self._stop.wait(0.1):
             if held:
                 task, answer = held[0], rightly(held[0])
                 held = self._insist(labeller, "PUT", f"/assignments/{task['id']}/answer", answer)

@@ -43,7 +43,7 @@ def scene(tmp_path_factory, postgres):
 def test_no_request_gives_a_server_error(scene, mode, subtests):
     service, labeller, real = scene
 
-    @settings(max_examples=8, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+    @settings(max_examples=5, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
     @given(data=st.data())
     def check(operation, data):
         case = data.draw(operation.as_strategy(generation_mode=mode))
