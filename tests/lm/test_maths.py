@@ -123,6 +123,15 @@ def test_the_head_finds_the_weights_behind_the_votes_and_asks_what_it_does_not_k
     assert max(pick) >= 2998
 
 
+@given(st.integers(0, 99))
+def test_votes_on_two_responses_say_little_of_a_third(seed):
+    pooled = np.random.default_rng(seed).normal(size=(22, 257))
+    pooled[:, -1] = 1
+    head = solve_head(torch.tensor(pooled[:2]), torch.tensor([[0, 1]] * 50), np.ones(50))
+    rewards = pooled @ head.weights.numpy()
+    assert (rewards.argmax(), rewards.argmin()) == (0, 1)
+
+
 def test_pairs_on_few_prompts_give_a_wider_interval():
     shares = [1] * 60 + [0] * 40
     apart = win_rate([str(n) for n in range(100)], shares)

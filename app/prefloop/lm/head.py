@@ -36,6 +36,9 @@ def solve_head(pooled: Tensor, pairs: Tensor, side: Floats) -> Head:
     standard = torch.eye(columns, dtype=pooled.dtype, device=pooled.device)
     standard[-1, :-1] = -pooled[:, :-1].sum(0) / pooled[:, -1].sum()
     sd = (pooled @ standard).std(0, correction=0)
+    # Among few distinct responses, some columns barely vary by chance, and must not be blown up.
+    for part in sd[:-1].view(2, -1):
+        part.clamp_(min=part.median() / 2)
     # Where most responses are cut at one length, a few short ones must not decide what empty earns.
     sd[-1] = max(sd[-1], pooled[:, -1].mean() / 3)
     standard /= (sd + 0.01 * sd.mean() + 1e-9) * sizes[group].sqrt()
