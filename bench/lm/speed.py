@@ -4,7 +4,7 @@ python -m bench.lm.speed DATA_FOLDER [--model NAME] [--pairs N] [--bf16]
 
 Each runs one epoch on the same pairs in a process of its own. The time counts from loading the
 model to the end of training. On a CPU, TRL's stock bfloat16 is emulated and many times slower, so
-it is switched off unless --bf16 is given. With a GPU, the peak is of its memory.
+it is switched off unless --bf16 is given.
 """
 
 import argparse
@@ -52,13 +52,9 @@ def stock(step, model, file, folder, bf16):
 
 
 def measured(way, *arguments):
-    import torch
-
     os.dup2(2, 1)
     with tempfile.TemporaryDirectory() as folder:
         seconds = way(*arguments[:3], Path(folder), arguments[3])
-    if torch.cuda.is_available():
-        return seconds, torch.cuda.max_memory_allocated() / 2**30
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
