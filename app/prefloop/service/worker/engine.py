@@ -19,7 +19,11 @@ from prefloop.service.worker.schedule import tidy, unfinished_jobs
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS = 0.5
+BRISK_SECONDS, IDLE_SECONDS = 0.05, 0.25
+"""Between two looks for jobs."""
+IDLE_AFTER = 5
+POLL_SECONDS = 5
+"""DBOS's own look, which is only a safety net, since a queue with a waiting job is woken."""
 _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
 
@@ -29,6 +33,8 @@ class Worker:
         self.id = f"{socket.gethostname()}-{secrets.token_hex(4)}"
         self.started_at = time.time()
         self.enqueued: set[str] = set()
+        self.unfinished: set[str] = set()
+        self.changed_at = time.monotonic()
 
         @DBOS.workflow(name="job")
         def job(key: str) -> None:
@@ -40,8 +46,8 @@ class Worker:
         """Work until `stop` is set. The caller then ends the process, jobs and all."""
         self._beat()
         self._launch()
-        chores = ((self._dispatch, 0.05), (self._beat, 2), (self._recover, 2), (self._tidy, 30))
-        threads = [threading.Thread(target=_repeat, args=(*chore, stop)) for chore in chores]
+        chores = (self._dispatch, self._beat, self._recover, self._tidy)
+        threads = [threading.Thread(target=_repeat, args=(chore, stop)) for chore in chores]
         for thread in threads:
             thread.start()
         log.info("Worker %s is running", self.id)
@@ -81,8 +87,12 @@ class Worker:
                     polling_interval_sec=POLL_SECONDS,
                 )
 
-    def _dispatch(self) -> None:
-        for job in unfinished_jobs(self.database):
+    def _dispatch(self) -> float:
+        jobs = unfinished_jobs(self.database)
+        if (keys := {job.key for job in jobs}) != self.unfinished:
+            self.unfinished, self.changed_at = keys, time.monotonic()
+        quiet, waking = time.monotonic() - self.changed_at, set[str]()
+        for job in jobs:
             queue, is_new = KINDS[job.kind].queue, job.key not in self.enqueued
             if is_new:
                 # The job's key as the workflow's id makes enqueueing it twice harmless.
@@ -92,19 +102,23 @@ class Worker:
                 ):
                     DBOS.enqueue_workflow(queue, self.workflow, job.key)
                 self.enqueued.add(job.key)
-            # At the first call, the workflow of the job before it may not have ended.
-            if is_new or (job.state == "queued" and time.time() < job.created_at + POLL_SECONDS):
-                DBOS.wake_queue(queue)
+            # The workflow of the job before it ends a little after that job does.
+            if is_new or (job.state == "queued" and quiet < 0.5):
+                waking.add(queue)
+        for queue in waking:
+            DBOS.wake_queue(queue)
+        return BRISK_SECONDS if quiet < IDLE_AFTER else IDLE_SECONDS
 
-    def _beat(self) -> None:
+    def _beat(self) -> float:
         with self.database.write() as connection:
             beat = {"beat_at": time.time()}
             insert = upsert(connection, workers).values(
                 id=self.id, started_at=self.started_at, **beat
             )
             connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=beat))
+        return 2
 
-    def _recover(self) -> None:
+    def _recover(self) -> float:
         """Take over the dead's workflows. Forget ended ones, so an unfinished job gets another."""
         running = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
         alive = sa.select(workers.c.id).where(workers.c.beat_at > time.time() - DEAD_SECONDS)
@@ -116,16 +130,19 @@ class Worker:
         if ended := DBOS.list_workflows(status=_ENDED, load_input=False, load_output=False):
             DBOS.delete_workflows([flow.workflow_id for flow in ended])
         self.enqueued.clear()
+        return 2
 
-    def _tidy(self) -> None:
+    def _tidy(self) -> float:
         self.database.delete_in_batches(workers, workers.c.beat_at < time.time() - DEAD_SECONDS)
         tidy(self.database)
+        return 30
 
 
-def _repeat(chore: Callable[[], None], seconds: float, stop: threading.Event) -> None:
+def _repeat(chore: Callable[[], float], stop: threading.Event) -> None:
+    """A chore returns the seconds until its next turn."""
     while not stop.is_set():
         try:
-            chore()
+            stop.wait(chore())
         except Exception as error:
             cause = getattr(error, "orig", None)
             if is_missing_table(cause):  # DBOS makes its own only when it is launched
@@ -136,4 +153,3 @@ def _repeat(chore: Callable[[], None], seconds: float, stop: threading.Event) ->
             else:
                 log.exception("A worker's chore failed")
             stop.wait(1)
-        stop.wait(seconds)

@@ -31,7 +31,7 @@ _PROJECTS_DUE = sa.select(
     projects, *(due.label(f"{kind}_due") for kind, due in _DUE.items())
 ).where(sa.or_(*_DUE.values()), ~_P.slug.startswith(DELETED))
 _UNFINISHED = (
-    sa.select(*jobs.c["key", "project_id", "kind", "automatic", "state", "created_at"])
+    sa.select(*jobs.c["key", "project_id", "kind", "automatic", "state"])
     .where(sa.text(UNFINISHED))
     .order_by(jobs.c.id)
 )
