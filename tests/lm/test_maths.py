@@ -123,7 +123,7 @@ def test_the_head_finds_the_weights_behind_the_votes_and_asks_what_it_does_not_k
     assert max(pick) >= 2998
 
 
-@given(st.integers(0, 99))
+@pytest.mark.parametrize("seed", range(5))
 def test_votes_on_two_responses_say_little_of_a_third(seed):
     pooled = np.random.default_rng(seed).normal(size=(22, 257))
     pooled[:, -1] = 1

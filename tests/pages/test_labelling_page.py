@@ -14,6 +14,11 @@ def pair(first, second, prompt="Which?"):
     return [{"id": "q0", "prompt": prompt, "responses": responses}]
 
 
+def wait_for_the_next_task(page):
+    fetched = "performance.getEntries().filter((one) => one.name.includes('/tasks/')).length"
+    eventually(lambda: page.evaluate(fetched) > 1)
+
+
 def stored(project, count):
     eventually(lambda: project.progress().judgements >= count)
     return project.judgements()[::-1]
@@ -88,7 +93,7 @@ def test_an_answer_whose_reply_is_lost_is_sent_again_and_stored_once(begin):
 
 def test_an_answer_to_a_task_that_the_service_lost_says_so_and_work_goes_on(sqlite_service, begin):
     project, page = begin(prompts(8))
-    page.wait_for_load_state("networkidle")
+    wait_for_the_next_task(page)
     with sqlite_service.database().write() as connection:  # as a restore of an older backup does
         ours = sa.select(projects.c.id).where(projects.c.slug == project.slug)
         connection.execute(assignments.delete().where(assignments.c.project_id.in_(ours)))
@@ -103,7 +108,7 @@ def test_answers_outlive_a_dead_server_and_a_closed_tab(tmp_path, open_page):
         project = service.project(prompts())
         page = open_page(project.invite("simulated").url)
         shown_task(page)
-        page.wait_for_load_state("networkidle")
+        wait_for_the_next_task(page)
         service.kill()
         answer_by_key(page, "1")
         answer_by_key(page, "2")

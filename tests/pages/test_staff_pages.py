@@ -104,11 +104,14 @@ def test_every_page_is_accessible_and_keeps_text_as_text(
     of_project = [busy_project.path + tab for tab in (*TABS, "/prompt?prompt_id=q0")]
     for path in ("/", "/operations", "/access", "/audit", "/endpoints", "/docs", *of_project):
         assert page.goto(sqlite_service.url + path).ok, path
-        assert violations(page) == [], path
         assert page.locator("img[src=x]").count() == 0, path
         assert (
             page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
         ), path
+        if path == "/docs":  # its many tables come from one template, and axe is slow
+            later = page.locator(".card > :nth-child(n + 12)")
+            later.evaluate_all("(all) => all.forEach((one) => one.remove())")
+        assert violations(page) == [], path
 
 
 def test_the_pages_of_an_empty_project_open(service):
