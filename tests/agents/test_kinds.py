@@ -154,12 +154,13 @@ def test_a_played_answer_that_is_no_episode_is_left_out(sqlite_service, tmp_path
     assert "unreadable" in room.run.report.warnings
 
 
-def test_every_kind_comes_back_from_an_export(service, tmp_path):
+def test_every_kind_comes_back_from_an_export(postgresql_service, tmp_path):
     live = {"demonstration": {"live": True}, "correction": {"live": True}}
-    room = Classroom(service, tmp_path, [{"kind": k, **live.get(k, {})} for k in QUESTIONS], face=1)
+    questions = [{"kind": k, **live.get(k, {})} for k in QUESTIONS]
+    room = Classroom(postgresql_service, tmp_path, questions, face=1)
     room.teach(len(QUESTIONS))
     exported = room.project.export(tmp_path / "all.jsonl")
-    copy = service.project()
+    copy = postgresql_service.project()
     copy.import_files(exported)
     desk = Desk(copy, "another", "Pendulum-v1", "", None)
     assert desk.judgements() == room.desk.judgements()

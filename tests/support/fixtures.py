@@ -56,7 +56,8 @@ def chromium():
     """Not for the session: while Playwright runs, `asyncio.run` fails in this thread."""
     from playwright.sync_api import sync_playwright
 
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    names = ("chromium-headless-shell", "chromium", "chromium-browser")  # the lightest first
+    program = next(filter(None, map(shutil.which, names)), None)
     if not program:
         pytest.skip("Chromium is missing: sudo apt-get install chromium")
     with sync_playwright() as playwright:
