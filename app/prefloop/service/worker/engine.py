@@ -46,8 +46,13 @@ class Worker:
         """Work until `stop` is set. The caller then ends the process, jobs and all."""
         self._beat()
         self._launch()
-        chores = (self._dispatch, self._beat, self._recover, self._tidy)
-        threads = [threading.Thread(target=_repeat, args=(chore, stop)) for chore in chores]
+        chores = (
+            (self._dispatch, self._dispatch_pause),
+            (self._beat, lambda: 2),
+            (self._recover, lambda: 2),
+            (self._tidy, lambda: 30),
+        )
+        threads = [threading.Thread(target=_repeat, args=(*chore, stop)) for chore in chores]
         for thread in threads:
             thread.start()
         log.info("Worker %s is running", self.id)
@@ -87,7 +92,7 @@ class Worker:
                     polling_interval_sec=POLL_SECONDS,
                 )
 
-    def _dispatch(self) -> float:
+    def _dispatch(self) -> None:
         jobs = unfinished_jobs(self.database)
         if (keys := {job.key for job in jobs}) != self.unfinished:
             self.unfinished, self.changed_at = keys, time.monotonic()
@@ -107,18 +112,19 @@ class Worker:
                 waking.add(queue)
         for queue in waking:
             DBOS.wake_queue(queue)
-        return BRISK_SECONDS if quiet < IDLE_AFTER else IDLE_SECONDS
 
-    def _beat(self) -> float:
+    def _dispatch_pause(self) -> float:
+        return BRISK_SECONDS if time.monotonic() - self.changed_at < IDLE_AFTER else IDLE_SECONDS
+
+    def _beat(self) -> None:
         with self.database.write() as connection:
             beat = {"beat_at": time.time()}
             insert = upsert(connection, workers).values(
                 id=self.id, started_at=self.started_at, **beat
             )
             connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=beat))
-        return 2
 
-    def _recover(self) -> float:
+    def _recover(self) -> None:
         """Take over the dead's workflows. Forget ended ones, so an unfinished job gets another."""
         running = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
         alive = sa.select(workers.c.id).where(workers.c.beat_at > time.time() - DEAD_SECONDS)
@@ -130,19 +136,16 @@ class Worker:
         if ended := DBOS.list_workflows(status=_ENDED, load_input=False, load_output=False):
             DBOS.delete_workflows([flow.workflow_id for flow in ended])
         self.enqueued.clear()
-        return 2
 
-    def _tidy(self) -> float:
+    def _tidy(self) -> None:
         self.database.delete_in_batches(workers, workers.c.beat_at < time.time() - DEAD_SECONDS)
         tidy(self.database)
-        return 30
 
 
-def _repeat(chore: Callable[[], float], stop: threading.Event) -> None:
-    """A chore returns the seconds until its next turn."""
+def _repeat(chore: Callable[[], None], pause: Callable[[], float], stop: threading.Event) -> None:
     while not stop.is_set():
         try:
-            stop.wait(chore())
+            chore()
         except Exception as error:
             cause = getattr(error, "orig", None)
             if is_missing_table(cause):  # DBOS makes its own only when it is launched
@@ -153,3 +156,4 @@ def _repeat(chore: Callable[[], float], stop: threading.Event) -> None:
             else:
                 log.exception("A worker's chore failed")
             stop.wait(1)
+        stop.wait(pause())
