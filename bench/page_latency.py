@@ -7,7 +7,6 @@ uncompressed, inline script included. Requests to other hosts are counted, and c
 """
 
 import json
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -22,6 +21,7 @@ from bench.own_service import import_files, name_on, prefloop, wait_for_queue
 from bench.peers import label_studio, potato
 from bench.stage import Stage, parser_for, staged
 from bench.workload import Line, made_up_prompts, write_lines
+from tests.support.chromium import find_chromium
 
 PROBE = Path(__file__).with_name("page_probe.js").read_text()
 SCRIPT_BYTES = """() => {
@@ -151,7 +151,7 @@ def measure(browser: Browser, desk: Desk, presses: int, pause: float) -> None:
 
 def main(stage: Stage) -> None:
     options, prompts = stage.options, made_up_prompts(stage.options.prompts)
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    program = find_chromium()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=CHROMIUM_OPTIONS)
         title = f"{options.presses} key presses in Chromium {browser.version}"

@@ -6,7 +6,6 @@ The labeller is a script that sees only what the page shows: it reads the videos
 presses keys.
 """
 
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +14,8 @@ import gymnasium as gym
 import numpy as np
 from playwright.sync_api import sync_playwright
 from stable_baselines3 import PPO
+
+from tests.support.chromium import find_chromium
 
 GOAL = "Keep the pole up, and the cart on the left."
 WORTH = """async () => {
@@ -78,7 +79,7 @@ if __name__ == "__main__":
     ):
         try:
             links = [run.stdout.readline().split()[1] for _ in range(2)]
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            browser = playwright.chromium.launch(executable_path=find_chromium())
             page = browser.new_page(
                 viewport={"width": 1280, "height": 720}, reduced_motion="reduce"
             )

@@ -19,6 +19,7 @@ from bench.own_service import name_on, prefloop
 from bench.page_latency import CHROMIUM_OPTIONS
 from bench.stage import DATABASES, Stage, parser_for, staged
 from tests.generation.servers import Mock
+from tests.support.chromium import find_chromium
 
 NOTICED_SECONDS = 0.05
 """Growth is counted from at least this, since shorter times are mostly noise."""
@@ -53,7 +54,7 @@ def main() -> None:
     parser.add_argument("--scales", nargs="+", type=int, default=[1, 10])
     summary = []
     with staged(parser) as stage, sync_playwright() as playwright:
-        chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+        chromium = find_chromium()
         browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_OPTIONS)
         for database in stage.options.databases:
             for shape in stage.options.parts:

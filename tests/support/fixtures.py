@@ -1,7 +1,6 @@
 """Real parts: both databases, the service and Chromium. Each starts once, when first needed."""
 
 import secrets
-import shutil
 import threading
 
 import pytest
@@ -9,6 +8,7 @@ from typer.testing import CliRunner
 
 from prefloop.cli.main import app
 from tests.generation.servers import KEY, Mock
+from tests.support.chromium import find_chromium
 from tests.support.postgres import Cluster, find_programs
 from tests.support.service import Service
 
@@ -56,8 +56,7 @@ def chromium():
     """Not for the session: while Playwright runs, `asyncio.run` fails in this thread."""
     from playwright.sync_api import sync_playwright
 
-    names = ("chromium-headless-shell", "chromium", "chromium-browser")  # the lightest first
-    program = next(filter(None, map(shutil.which, names)), None)
+    program = find_chromium(light=True)
     if not program:
         pytest.skip("Chromium is missing: sudo apt-get install chromium")
     with sync_playwright() as playwright:
